@@ -1,0 +1,95 @@
+"""What every kind of game looks like to the trainer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from mlagents_envs.base_env import BehaviorSpec
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+# What a record is. Plain integers, because they are compared with arrays on every exchange.
+DECISION = 0  # the agent asks for an action
+DONE = 1  # its episode truly ended
+INTERRUPTED = 2  # its episode hit a time limit
+
+
+class GameError(Exception):
+    """A game cannot go on. The message names the cause and the next step."""
+
+
+@dataclass(slots=True)
+class Steps:
+    """One team's records from one exchange, in the order in which they happened.
+
+    An agent may appear twice: its episode ends, and the next one begins.
+    """
+
+    behavior: str
+    team: int
+    spec: BehaviorSpec
+    agent_ids: list[int]
+    kinds: Array  # int8 [records]: DECISION, DONE or INTERRUPTED
+    observations: list[Array]  # per sensor [records, *shape]; float32, or uint8 for PNG; images are CHW
+    rewards: Array  # float32 [records]: earned since the agent's previous record
+    group_rewards: Array  # float32 [records]
+    group_ids: Array  # int32 [records]; 0 is no group
+    allowed_actions: Array  # bool [records, sum of branch sizes]
+
+    @property
+    def decision_count(self) -> int:
+        return len(self.agent_ids) - int(np.count_nonzero(self.kinds))
+
+
+class Actions(NamedTuple):
+    """One row for each DECISION record, in the order of those records."""
+
+    continuous: Array  # float32 [decisions, continuous size]
+    discrete: Array  # integer [decisions, branches]
+
+
+class Aggregation(IntEnum):
+    AVERAGE = 0
+    MOST_RECENT = 1
+    SUM = 2
+    HISTOGRAM = 3
+
+
+class Stat(NamedTuple):
+    """A number that the game wants plotted."""
+
+    name: str
+    value: float
+    aggregation: Aggregation
+
+
+class Responder(Protocol):
+    """The trainer's side of one game. Games call it from a thread of their own."""
+
+    def respond(self, steps: Steps) -> Actions: ...
+
+    def record_stats(self, stats: Sequence[Stat]) -> None: ...
+
+    def forget_agents(self) -> None:
+        """The game began anew, so its open episodes will never end."""
+
+    def notify(self, message: str) -> None:
+        """Tell the user something about the game."""
+
+
+class Game(Protocol):
+    """One engine process."""
+
+    def start(self, responder: Responder) -> None: ...
+
+    def is_running(self) -> bool:
+        """False once the game has quit. Raises whatever went wrong on its thread."""
+
+    def ask_to_quit(self) -> None:
+        """Stop calling the responder and tell the game to quit, without waiting."""
+
+    def close(self) -> None:
+        """Give the game a few seconds to quit, then end it."""

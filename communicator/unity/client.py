@@ -1,0 +1,151 @@
+"""The game's half of the protocol, for games written in Python. It sends what Unity's C# package sends."""
+
+import struct
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import grpc
+import numpy as np
+
+from communicator.game import DECISION, INTERRUPTED, Actions, Array, Stat
+from communicator.unity import schema, side_channels
+from communicator.unity.wire import field_prefix, varint
+
+_FLOAT = struct.Struct("<f")
+
+
+class TrainerLeft(Exception):
+    """The trainer said stop, or is gone. Unity quits in both cases."""
+
+
+class Behavior:
+    """A behavior whose sensors are all vectors."""
+
+    def __init__(
+        self,
+        name: str,
+        sensor_sizes: Sequence[int],
+        continuous_size: int = 0,
+        branch_sizes: Sequence[int] = (),
+        team: int = 0,
+    ) -> None:
+        self.wire_name = f"{name}?team={team}"
+        self.continuous_size = continuous_size
+        self.branch_sizes = tuple(branch_sizes)
+        self._template = b""
+        self._sensor_bytes: list[slice] = []
+        for index, size in enumerate(sensor_sizes):
+            start = schema.Observation(shape=[size], floats={"values": [0.0] * size}).SerializeToString()
+            sensor_name = f"VectorSensor_size{size}" if index == 0 else f"VectorSensor{index}_size{size}"
+            rest = schema.Observation(dimension_properties=[1], name=sensor_name).SerializeToString()
+            self._template += field_prefix(13, len(start + rest)) + start
+            self._sensor_bytes.append(slice(len(self._template) - 4 * size, len(self._template)))
+            self._template += rest
+
+    def encode(self, records: "Records") -> bytes:
+        count, width = len(records.agent_ids), len(self._template)
+        filled = np.frombuffer(bytearray(self._template * count), np.uint8).reshape(count, width)
+        for place, values in zip(self._sensor_bytes, records.observations, strict=True):
+            filled[:, place] = np.ascontiguousarray(values, "<f4").view(np.uint8)
+        observations = filled.tobytes()
+
+        parts = []
+        rows = zip(records.agent_ids.tolist(), records.kinds.tolist(), records.rewards.tolist(), strict=True)
+        for row, (agent_id, kind, reward) in enumerate(rows):
+            # As in Unity, fields that are zero are left out.
+            record = b"\x3d" + _FLOAT.pack(reward) if reward else b""
+            if kind != DECISION:
+                record += b"\x40\x01\x48\x01" if kind == INTERRUPTED else b"\x40\x01"
+            if agent_id:
+                record += b"\x50" + varint(agent_id)
+            if records.forbidden is not None:
+                record += field_prefix(11, sum(self.branch_sizes)) + records.forbidden[row].tobytes()
+            record += observations[row * width : (row + 1) * width]
+            parts += (b"\x0a", varint(len(record)), record)
+        return b"".join(parts)
+
+
+class Records(NamedTuple):
+    """One behavior's records for one exchange. The fields are those of `Steps`."""
+
+    behavior: Behavior
+    agent_ids: Array
+    kinds: Array
+    observations: Sequence[Array]
+    rewards: Array
+    forbidden: Array | None = None  # bool [records, sum of branch sizes]
+
+
+class Client:
+    def __init__(self, port: int, host: str = "localhost") -> None:
+        self.constants: dict[str, float] = {}  # environment parameters; sampled ones are not supported
+        self._channel = grpc.insecure_channel(f"{host}:{port}", options=[("grpc.enable_http_proxy", 0)])
+        self._call = self._channel.unary_unary(f"/{schema.SERVICE}/{schema.METHOD}")
+        self._announced: set[str] = set()
+        introduction = {
+            "name": "AcademySingleton",
+            "api_version": schema.API_VERSION,
+            "package_version": "4.0.0",
+            "capabilities": dict.fromkeys(schema.CAPABILITIES, True),
+        }
+        welcome = self._send(schema.Message(output={"introduction": introduction})).welcome
+        self.seed: int = welcome.seed
+        self.num_areas: int = welcome.num_areas
+        self._send(schema.Message())
+
+    def exchange(self, batches: Sequence[Records], stats: Sequence[Stat] = ()) -> list[Actions] | None:
+        """The actions for each batch, or None if the trainer resets the game."""
+        request = schema.Message()
+        for records in batches:
+            behavior = records.behavior
+            request.output.step.records.add(name=behavior.wire_name, payload=behavior.encode(records))
+            if behavior.wire_name not in self._announced and len(records.agent_ids):
+                self._announce(behavior, request)
+        for stat in stats:
+            payload = side_channels.pack_string(stat.name) + struct.pack("<fi", stat.value, stat.aggregation)
+            request.output.step.side_channel += side_channels.frame(side_channels.STATS, payload)
+
+        step = self._send(request).step
+        if step.command == schema.COMMAND_RESET:
+            return None
+        payloads = {entry.name: entry.payload for entry in step.actions}
+        return [_read_actions(payloads.get(records.behavior.wire_name, b""), records) for records in batches]
+
+    def quit(self) -> None:
+        """What Unity sends when the user presses Stop."""
+        self._call(schema.Message(header={"status": schema.STATUS_STOP}).SerializeToString())
+        self._channel.close()
+
+    def _announce(self, behavior: Behavior, request: Any) -> None:
+        self._announced.add(behavior.wire_name)
+        actions = {
+            "continuous_size": behavior.continuous_size,
+            "branch_count": len(behavior.branch_sizes),
+            "branch_sizes": behavior.branch_sizes,
+        }
+        request.output.introduction.behaviors.add(name=behavior.wire_name, is_training=True, actions=actions)
+
+    def _send(self, request: Any) -> Any:
+        request.header.status = schema.STATUS_OK
+        try:
+            reply = schema.Message.FromString(self._call(request.SerializeToString()))
+        except grpc.RpcError as error:
+            raise TrainerLeft from error
+        if reply.header.status != schema.STATUS_OK or reply.input.step.command == schema.COMMAND_QUIT:
+            raise TrainerLeft
+        for channel, payload in side_channels.unframe(reply.input.step.side_channel):
+            if channel == side_channels.PARAMETERS:
+                name, rest = side_channels.unpack_string(payload)
+                kind, value = struct.unpack_from("<if", rest)
+                if kind == 0:
+                    self.constants[name] = value
+        return reply.input
+
+
+def _read_actions(payload: bytes, records: Records) -> Actions:
+    merged = schema.ActionColumns.FromString(payload).merged
+    count = len(records.kinds) - np.count_nonzero(records.kinds)
+    return Actions(
+        np.array(merged.continuous[:], np.float32).reshape(count, records.behavior.continuous_size),
+        np.array(merged.discrete[:], np.int32).reshape(count, len(records.behavior.branch_sizes)),
+    )

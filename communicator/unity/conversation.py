@@ -1,0 +1,140 @@
+"""The trainer's half of one connection, from handshake to stop: request bytes in, reply bytes out."""
+
+import struct
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from google.protobuf.message import DecodeError
+
+from communicator.game import GameError, Responder
+from communicator.unity import schema, side_channels
+from communicator.unity.actions import ActionEncoder
+from communicator.unity.records import RecordDecoder
+
+STOP_REPLY: bytes = schema.Message(header={"status": schema.STATUS_STOP}).SerializeToString()
+# Without a `step`, even an empty one, Unity keeps waiting agents in its queue and misassigns later actions.
+_EMPTY_STEP: bytes = schema.Message(
+    header={"status": schema.STATUS_OK}, input={"step": {}}
+).SerializeToString()
+_MAX_REPLY_BYTES = 4 * 2**20  # the receive limit of Unity's gRPC client
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a game is told before its first episode."""
+
+    seed: int = 0
+    num_areas: int = 1
+    side_channel: bytes = b""
+
+
+def parse_request(request: bytes) -> Any:
+    try:
+        return schema.Message.FromString(request)
+    except DecodeError as error:
+        raise _unreadable(error) from error
+
+
+def is_handshake(message: Any) -> bool:
+    return bool(message.output.introduction.api_version) and not message.output.HasField("step")
+
+
+class Conversation:
+    def __init__(self, setup: Setup, responder: Responder) -> None:
+        self.has_quit = False
+        self._setup = setup
+        self._responder = responder
+        self._package_version = ""
+        self._answer = self._welcome
+        self._announced: dict[str, Any] = {}
+        self._codecs: dict[str, tuple[RecordDecoder, ActionEncoder]] = {}
+        self._unknown_channels: set[UUID] = set()
+
+    def reply_to(self, message: Any) -> bytes:
+        if message.header.status != schema.STATUS_OK:
+            self.has_quit = True
+            return STOP_REPLY
+        return self._answer(message.output)
+
+    def _welcome(self, output: Any) -> bytes:
+        introduction = output.introduction
+        self._package_version = introduction.package_version
+        if introduction.api_version.split(".")[0] != schema.API_VERSION.split(".")[0]:
+            raise GameError(
+                f"The game speaks version {introduction.api_version} of the ML-Agents protocol, and this "
+                f"trainer speaks {schema.API_VERSION}. Build the game with com.unity.ml-agents 2.x to 4.x."
+            )
+        self._responder.notify(f"Connected to a game with ML-Agents package {self._package_version}.")
+        self._answer = self._begin
+        welcome = {
+            "seed": self._setup.seed,
+            "api_version": schema.API_VERSION,
+            "package_version": "trainer",
+            "capabilities": {name: name != "training_analytics" for name in schema.CAPABILITIES},
+            "num_areas": self._setup.num_areas,
+        }
+        return schema.Message(
+            header={"status": schema.STATUS_OK}, input={"welcome": welcome}
+        ).SerializeToString()
+
+    def _begin(self, _output: Any) -> bytes:
+        self._answer = self._step
+        # Only side-channel data in this reply is applied before the first episode.
+        step = {"command": schema.COMMAND_RESET, "side_channel": self._setup.side_channel}
+        return schema.Message(header={"status": schema.STATUS_OK}, input={"step": step}).SerializeToString()
+
+    def _step(self, output: Any) -> bytes:
+        for parameters in output.introduction.behaviors:
+            self._announced[parameters.name] = parameters
+        reply = schema.Message.FromString(_EMPTY_STEP)
+        for entry in output.step.records:
+            name, payload = entry.name, entry.payload
+            # Behaviors are listed while they have no records, even before they are announced.
+            if not payload:
+                continue
+            try:
+                decoder, encoder = self._codecs.get(name) or self._add_codec(name, payload)
+                steps = decoder.decode(payload)
+            except (DecodeError, ValueError, IndexError) as error:
+                raise _unreadable(error) from error
+            actions = self._responder.respond(steps)
+            if len(actions.continuous):
+                reply.input.step.actions.add(name=name, payload=encoder.encode(actions))
+        if output.step.side_channel:
+            self._read_side_channels(output.step.side_channel)
+        encoded = reply.SerializeToString()
+        if len(encoded) > _MAX_REPLY_BYTES:
+            raise GameError(
+                "The actions for one step exceed the 4 MiB that Unity can receive. "
+                "Put fewer agents in the scene, and run more games with --num-envs."
+            )
+        return encoded
+
+    def _add_codec(self, name: str, payload: bytes) -> tuple[RecordDecoder, ActionEncoder]:
+        if name not in self._announced:
+            raise ValueError(f"records for '{name}' came before its description")
+        decoder = RecordDecoder(self._announced[name], payload, self._package_version)
+        self._codecs[name] = decoder, ActionEncoder(decoder.spec.action_spec)
+        return self._codecs[name]
+
+    def _read_side_channels(self, data: bytes) -> None:
+        stats = []
+        try:
+            for channel, payload in side_channels.unframe(data):
+                if channel == side_channels.STATS:
+                    stats.append(side_channels.read_stat(payload))
+                elif channel not in self._unknown_channels:
+                    self._unknown_channels.add(channel)
+                    self._responder.notify(f"Ignoring the game's messages on custom side channel {channel}.")
+        except (struct.error, ValueError) as error:
+            raise _unreadable(error) from error
+        if stats:
+            self._responder.record_stats(stats)
+
+
+def _unreadable(error: Exception) -> GameError:
+    return GameError(
+        f"The game sent a message that cannot be read ({error}). "
+        "Check that it is built with an unmodified com.unity.ml-agents 2.x to 4.x."
+    )

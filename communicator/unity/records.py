@@ -1,0 +1,139 @@
+"""Turns one behavior's agent records into arrays."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+from mlagents_envs.base_env import (
+    ActionSpec,
+    BehaviorSpec,
+    DimensionProperty,
+    ObservationSpec,
+    ObservationType,
+)
+
+from communicator.game import DECISION, DONE, INTERRUPTED, Array, GameError, Steps
+from communicator.unity import images, schema
+
+
+def split_wire_name(wire_name: str) -> tuple[str, int]:
+    """'Striker?team=1' is the behavior 'Striker' on team 1. The name itself may hold any character."""
+    match = re.fullmatch(r"(.*)\?team=(-?[0-9]{1,10})", wire_name, re.DOTALL)
+    return (match[1], int(match[2])) if match else (wire_name, 0)
+
+
+class _Sensor:
+    """One observation's place in every record, as the first record describes it."""
+
+    def __init__(self, observation: Any, package_version: str) -> None:
+        self.wire_shape = shape = tuple(observation.shape)
+        self.is_png = observation.compression == 1
+        self.channel_mapping = tuple(observation.channel_mapping)
+        self.float_count = 0 if self.is_png else math.prod(shape)
+        properties = tuple(observation.dimension_properties) or (0,) * len(shape)
+        self.floats_are_hwc = len(shape) == 3 and images.floats_are_hwc(package_version)
+        if len(shape) == 3 and images.shape_is_hwc(properties, package_version):
+            shape, properties = (shape[2], *shape[:2]), (properties[2], *properties[:2])
+        self.spec = ObservationSpec(
+            shape=shape,
+            dimension_property=tuple(DimensionProperty(value) for value in properties),
+            observation_type=ObservationType(observation.observation_type),
+            name=observation.name,
+        )
+
+    def shaped(self, floats: Array) -> Array:
+        if self.floats_are_hwc:
+            channels, height, width = self.spec.shape
+            return floats.reshape(len(floats), height, width, channels).transpose(0, 3, 1, 2)
+        return floats.reshape(len(floats), *self.spec.shape)
+
+
+class RecordDecoder:
+    """Decodes the records that arrive under one wire name."""
+
+    def __init__(self, parameters: Any, first_payload: bytes, package_version: str) -> None:
+        self.behavior, self.team = split_wire_name(parameters.name)
+        first_record = schema.Records.FromString(first_payload).rows[0]
+        self._sensors = [
+            _Sensor(schema.Observation.FromString(observation), package_version)
+            for observation in first_record.observations
+        ]
+        actions = ActionSpec(parameters.actions.continuous_size, tuple(parameters.actions.branch_sizes))
+        self.spec = BehaviorSpec([sensor.spec for sensor in self._sensors], actions)
+        self._wire_shapes = [size for sensor in self._sensors for size in sensor.wire_shape]
+        self._float_count = sum(sensor.float_count for sensor in self._sensors)
+        self._png_count = sum(sensor.is_png for sensor in self._sensors)
+        self._mask_size = sum(actions.discrete_branches)
+
+    def decode(self, payload: bytes) -> Steps:
+        rows = schema.Records.FromString(payload).rows[:]
+        merged = schema.RecordColumns.FromString(payload).merged
+        count = len(rows)
+
+        # Zeros are left off the wire, so scalars only line up by row. `merged` tells which are in use.
+        kinds = np.zeros(count, np.int8)
+        if merged.done:
+            kinds[:] = [(INTERRUPTED if r.max_step_reached else DONE) if r.done else DECISION for r in rows]
+        group_ids, group_rewards = np.zeros(count, np.int32), np.zeros(count, np.float32)
+        if merged.group_id:
+            group_ids[:] = [row.group_id for row in rows]
+        if merged.group_reward:
+            group_rewards[:] = [row.group_reward for row in rows]
+        return Steps(
+            behavior=self.behavior,
+            team=self.team,
+            spec=self.spec,
+            agent_ids=[row.id for row in rows],
+            kinds=kinds,
+            observations=self._observations(merged.observations, count),
+            rewards=np.array([row.reward for row in rows], np.float32),
+            group_rewards=group_rewards,
+            group_ids=group_ids,
+            allowed_actions=self._allowed_actions(merged.forbidden, rows),
+        )
+
+    def _observations(self, merged: Any, count: int) -> list[Array]:
+        float_count = count * self._float_count
+        if (
+            merged.shape[:] != self._wire_shapes * count
+            or len(merged.floats.values) != float_count
+            or len(merged.png) != count * self._png_count
+        ):
+            raise self._agents_differ("observations")
+        # Serializing a packed array is one memcpy, behind a short prefix.
+        packed = merged.floats.SerializeToString()
+        floats = np.frombuffer(packed[len(packed) - 4 * float_count :], "<f4")
+        floats = floats.reshape(count, self._float_count)
+
+        observations = []
+        float_offset = png_offset = 0
+        for sensor in self._sensors:
+            if sensor.is_png:
+                files = merged.png[png_offset :: self._png_count]
+                pictures = [images.decode_png(f, sensor.spec.shape, sensor.channel_mapping) for f in files]
+                observations.append(np.stack(pictures))
+                png_offset += 1
+            else:
+                observations.append(
+                    sensor.shaped(floats[:, float_offset : float_offset + sensor.float_count])
+                )
+                float_offset += sensor.float_count
+        return observations
+
+    def _allowed_actions(self, all_forbidden: Any, rows: list[Any]) -> Array:
+        allowed = np.ones((len(rows), self._mask_size), np.bool_)
+        if all_forbidden:
+            # An agent's mask is empty until it first sets one.
+            masking = [index for index, row in enumerate(rows) if row.forbidden]
+            if len(all_forbidden) != len(masking) * self._mask_size:
+                raise self._agents_differ("discrete branches")
+            forbidden = np.frombuffer(bytes(all_forbidden[:]), np.bool_)
+            allowed[masking] = ~forbidden.reshape(len(masking), self._mask_size)
+        return allowed
+
+    def _agents_differ(self, what: str) -> GameError:
+        return GameError(
+            f"The agents of behavior '{self.behavior}' do not all have the same {what}. Give them equal "
+            "sensors and Behavior Parameters, or give each kind of agent its own Behavior Name."
+        )

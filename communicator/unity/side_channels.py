@@ -1,0 +1,84 @@
+"""Messages that travel beside the steps: engine settings, environment parameters and statistics."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from uuid import UUID
+
+from communicator.game import Aggregation, Stat
+
+ENGINE = UUID("e951342c-4f7e-11ea-b238-784f4387d1f7")
+PARAMETERS = UUID("534c891e-810f-11ea-a9d0-822485860400")
+STATS = UUID("a1d8f7b7-cec8-50f9-b78b-d3e165a78520")
+
+_HEADER = struct.Struct("<16sI")
+
+
+def frame(channel: UUID, payload: bytes) -> bytes:
+    # .NET stores a UUID's first three groups little-endian.
+    return _HEADER.pack(channel.bytes_le, len(payload)) + payload
+
+
+def unframe(data: bytes) -> Iterator[tuple[UUID, bytes]]:
+    offset = 0
+    while offset < len(data):
+        channel, length = _HEADER.unpack_from(data, offset)
+        (payload,) = struct.unpack_from(f"{length}s", data, offset + _HEADER.size)
+        offset += _HEADER.size + length
+        yield UUID(bytes_le=channel), payload
+
+
+def pack_string(text: str) -> bytes:
+    encoded = text.encode("ascii")
+    return struct.pack("<I", len(encoded)) + encoded
+
+
+def unpack_string(payload: bytes) -> tuple[str, bytes]:
+    """The string at the start of a payload, and what follows it."""
+    (length,) = struct.unpack_from("<I", payload)
+    return payload[4 : 4 + length].decode("ascii", "replace"), payload[4 + length :]
+
+
+def engine_settings(
+    *,
+    width: int,
+    height: int,
+    quality_level: int,
+    time_scale: float,
+    target_frame_rate: int,
+    capture_frame_rate: int,
+) -> bytes:
+    payloads = [
+        struct.pack("<iii", 0, width, height),
+        struct.pack("<ii", 1, quality_level),
+        struct.pack("<if", 2, time_scale),
+        struct.pack("<ii", 3, target_frame_rate),
+        struct.pack("<ii", 4, capture_frame_rate),
+    ]
+    return b"".join(frame(ENGINE, payload) for payload in payloads)
+
+
+def constant_parameter(name: str, value: float) -> bytes:
+    return frame(PARAMETERS, pack_string(name) + struct.pack("<if", 0, value))
+
+
+def uniform_parameter(name: str, seed: int, low: float, high: float) -> bytes:
+    return _sampled_parameter(name, seed, struct.pack("<iff", 0, low, high))
+
+
+def gaussian_parameter(name: str, seed: int, mean: float, deviation: float) -> bytes:
+    return _sampled_parameter(name, seed, struct.pack("<iff", 1, mean, deviation))
+
+
+def multi_range_parameter(name: str, seed: int, intervals: Sequence[tuple[float, float]]) -> bytes:
+    bounds = [bound for interval in intervals for bound in interval]
+    return _sampled_parameter(name, seed, struct.pack(f"<ii{len(bounds)}f", 2, len(bounds), *bounds))
+
+
+def _sampled_parameter(name: str, seed: int, sampler: bytes) -> bytes:
+    return frame(PARAMETERS, pack_string(name) + struct.pack("<ii", 1, seed) + sampler)
+
+
+def read_stat(payload: bytes) -> Stat:
+    name, rest = unpack_string(payload)
+    value, aggregation = struct.unpack_from("<fi", rest)
+    return Stat(name, value, Aggregation(aggregation))

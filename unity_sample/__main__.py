@@ -1,0 +1,50 @@
+"""`python -m unity_sample SCENE`: a twin as a game process, taking the arguments of a Unity build."""
+
+import argparse
+import contextlib
+import sys
+import time
+from pathlib import Path
+
+from communicator.unity.client import Client, TrainerLeft
+from unity_sample import SCENES
+from unity_sample.twins.balance import Balance
+from unity_sample.twins.scene import play
+
+_TWINS = {"balance": Balance}
+_DEFAULT_AGENTS = 12
+
+
+def main() -> None:
+    # The log comes first, so that a mistake in the other arguments is written to it.
+    engine = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    engine.add_argument("-logFile", "-logfile", dest="log_path", type=Path, help="write output to this file")
+    if log_path := engine.parse_known_args()[0].log_path:
+        sys.stdout = sys.stderr = log_path.open("w", encoding="utf-8", buffering=1)
+
+    parser = argparse.ArgumentParser(prog="python -m unity_sample", parents=[engine], allow_abbrev=False)
+    parser.add_argument("scene", choices=SCENES)
+    parser.add_argument("--mlagents-port", type=int, default=5004, help="default: the Editor's port, 5004")
+    parser.add_argument("--agents", type=int, help=f"default: {_DEFAULT_AGENTS}, or --num-areas if above 1")
+    parser.add_argument("--behavior", help="another behavior name, to fit an existing config")
+    arguments, _ignored_as_in_unity = parser.parse_known_args()
+    if arguments.agents is not None and arguments.agents < 1:
+        parser.error("--agents must be at least 1")
+
+    try:
+        client = Client(arguments.mlagents_port)
+    except TrainerLeft:
+        sys.exit(f"No trainer answers on port {arguments.mlagents_port}. Start trainer-learn first.")
+    agent_count = arguments.agents or (client.num_areas if client.num_areas > 1 else _DEFAULT_AGENTS)
+    scene = _TWINS[arguments.scene](agent_count, client.seed % 2**32, arguments.behavior)
+    started = time.perf_counter()
+
+    def log_episode(steps: int, reward: float) -> None:
+        print(f"episode steps={steps} seconds={time.perf_counter() - started:.4f} reward={reward:.4f}")
+
+    with contextlib.suppress(TrainerLeft, KeyboardInterrupt):
+        play(scene, agent_count, client, log_episode)
+
+
+if __name__ == "__main__":
+    main()

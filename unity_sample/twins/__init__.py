@@ -1,0 +1,1 @@
+"""Headless twins of the scenes in the Unity project."""

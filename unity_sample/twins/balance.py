@@ -1,0 +1,47 @@
+"""Tilt a tray to keep a ball on it. The twin of BalanceAgent.cs, which has the same numbers and formulas."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from communicator.game import Actions, Array
+from communicator.unity.client import Behavior
+
+SECONDS_PER_DECISION = 0.1
+TRAY_HALF_WIDTH = 2.5
+TILT_PER_DECISION = 0.05  # radians, at full action
+MAX_TILT = 0.45
+START_TILT = 0.18
+START_OFFSET = 1.5
+ROLLING_SHARE = 5 / 7  # of gravity along the slope; the rest spins a solid ball up
+REWARD_PER_DECISION = 0.1
+REWARD_FOR_DROPPING = -1.0
+
+
+class Balance:
+    max_decisions = 1000
+
+    def __init__(self, agent_count: int, seed: int, behavior_name: str | None = None) -> None:
+        self.behavior = Behavior(behavior_name or "Balance", sensor_sizes=[8], continuous_size=2)
+        self._random = np.random.default_rng(seed)
+        self._gravity = np.zeros((agent_count, 1))
+        # Each part has an x and a z column. Together they are the observation.
+        self._state = np.zeros((4, agent_count, 2))
+        self._tilt, self._position, self._velocity, self._last_push = self._state
+
+    def begin_episodes(self, agents: Array, parameters: Mapping[str, float]) -> None:
+        self._gravity[agents] = parameters.get("gravity", 9.81)
+        self._state[:, agents] = 0
+        self._tilt[agents] = self._random.uniform(-START_TILT, START_TILT, (len(agents), 2))
+        self._position[agents] = self._random.uniform(-START_OFFSET, START_OFFSET, (len(agents), 2))
+
+    def observe(self) -> list[Array]:
+        return [self._state.transpose(1, 0, 2).reshape(-1, 8)]
+
+    def act(self, actions: Actions) -> tuple[Array, Array]:
+        self._last_push[:] = actions.continuous.clip(-1, 1)
+        self._tilt[:] = (self._tilt + TILT_PER_DECISION * self._last_push).clip(-MAX_TILT, MAX_TILT)
+        self._velocity += ROLLING_SHARE * SECONDS_PER_DECISION * self._gravity * np.sin(self._tilt)
+        self._position += SECONDS_PER_DECISION * self._velocity
+        dropped = np.abs(self._position).max(axis=1) > TRAY_HALF_WIDTH
+        return np.where(dropped, REWARD_FOR_DROPPING, REWARD_PER_DECISION), dropped

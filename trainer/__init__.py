@@ -1,0 +1,1 @@
+"""Trains game agents with reinforcement learning."""

@@ -1,0 +1,113 @@
+"""The flags of `trainer-learn`. Values stay text here; the config schema checks them."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+# Per group: the flag, the setting that it overrides, the name of its value (None for a switch), its help.
+SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
+    "the run": [
+        ("--run-id", "run_id", "NAME", "the run's folder inside the results folder (default: ppo)"),
+        ("--resume --load", "resume", None, "continue this run from its last checkpoint"),
+        ("--force", "force", None, "replace this run's earlier results"),
+        ("--initialize-from", "initialize_from", "RUN_ID", "start a new run from another run's networks"),
+        (
+            "--inference",
+            "inference",
+            None,
+            "watch the run's model play, without learning or writing to the run",
+        ),
+        ("--deterministic", "deterministic", None, "always take the most likely action"),
+        ("--max-steps", "max_steps", "N", "stop when each behavior has taken N steps in all"),
+        ("--seed", "seed", "N", "seed for the networks and the games (default: a random one)"),
+        ("--results-dir", "results_dir", "DIR", "where runs are kept (default: results)"),
+        ("--torch-device", "device", "DEVICE", "where learning runs; only cpu is supported"),
+        ("--debug", "debug", None, "show a traceback with each error"),
+    ],
+    "the game": [
+        ("--env", "env_path", "GAME", "a game build, sample:balance, or editor (default: editor)"),
+        ("--num-envs", "num_envs", "N", "how many copies of the build to launch (default: 1)"),
+        (
+            "--num-areas",
+            "num_areas",
+            "N",
+            "training areas for the scene's TrainingAreaReplicator (default: 1)",
+        ),
+        (
+            "--base-port",
+            "base_port",
+            "PORT",
+            "the first game's port (default: any free ones; the Editor's is 5004)",
+        ),
+        (
+            "--host",
+            "host",
+            "ADDRESS",
+            "the address to listen on, with no authentication (default: loopback only)",
+        ),
+        ("--timeout-wait", "timeout_wait", "SECONDS", "how long a build may stay silent (default: 60)"),
+        (
+            "--max-lifetime-restarts",
+            "max_lifetime_restarts",
+            "N",
+            "restarts of a crashed build; -1: no limit (default: 10)",
+        ),
+        (
+            "--restarts-rate-limit-n",
+            "restarts_rate_limit_n",
+            "N",
+            "restarts within one period; -1: no limit (default: 1)",
+        ),
+        (
+            "--restarts-rate-limit-period-s",
+            "restarts_rate_limit_period_s",
+            "SECONDS",
+            "that period (default: 60)",
+        ),
+    ],
+    "the engine": [
+        ("--no-graphics", "no_graphics", None, "launch builds without rendering; cameras then see nothing"),
+        ("--no-graphics-monitor", "no_graphics_monitor", None, "render in the first build only"),
+        ("--width", "width", "PIXELS", "a build's window width (default: 84)"),
+        ("--height", "height", "PIXELS", "a build's window height (default: 84)"),
+        ("--quality-level", "quality_level", "N", "Unity's quality level (default: 5)"),
+        ("--time-scale", "time_scale", "FACTOR", "Unity's Time.timeScale (default: 20)"),
+        (
+            "--target-frame-rate",
+            "target_frame_rate",
+            "FPS",
+            "Application.targetFrameRate (default: -1, no limit)",
+        ),
+        ("--capture-frame-rate", "capture_frame_rate", "FPS", "Time.captureFramerate (default: 60)"),
+    ],
+}
+
+
+def learn_parser(program: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=program,
+        usage="%(prog)s [CONFIG] [--run-id NAME] [--env GAME] [more flags]",
+        description="Train the agents of a Unity ML-Agents game. Flags override the config.",
+    )
+    parser.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a YAML file; optional")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        dest="assignments",
+        help="override a setting, such as learning_rate=1e-3 or behaviors.Ball.max_steps=1e6",
+    )
+    parser.add_argument("--print-config", action="store_true", help="check the settings, print them and exit")
+    for title, flags in SETTING_FLAGS.items():
+        group = parser.add_argument_group(title)
+        for names, setting, value_name, explanation in flags:
+            kind: dict[str, Any] = {"metavar": value_name} if value_name else {"action": "store_true"}
+            group.add_argument(*names.split(), dest=setting, default=None, help=explanation, **kind)
+        if title == "the game":
+            group.add_argument(
+                "--env-args", nargs=argparse.REMAINDER, help="pass all that follows to the build"
+            )
+    for without_effect in ("--train", "--torch", "--tensorflow"):
+        parser.add_argument(without_effect, action="store_true", help=argparse.SUPPRESS)
+    return parser

@@ -1,0 +1,63 @@
+"""Entry points. Imports are late, so that --help and --print-config answer at once."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from trainer.cli.flags import SETTING_FLAGS, learn_parser
+from trainer.errors import TrainerError
+from trainer.insight.text import printable
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="trainer", description="Train game agents with reinforcement learning."
+    )
+    parser.add_argument("command", choices=["learn"], help="learn: train agents; the same as trainer-learn")
+    parser.parse_args(sys.argv[1:2])
+    learn(sys.argv[2:], "trainer learn")
+
+
+def learn(argv: Sequence[str] | None = None, program: str = "trainer-learn") -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a redirected Windows console cannot encode every name
+            stream.reconfigure(errors="backslashreplace")
+    arguments = learn_parser(program).parse_args(argv)
+    try:
+        _learn(arguments)
+    except TrainerError as error:
+        if arguments.debug:
+            raise
+        sys.exit(f"Error: {printable(str(error))}")
+    except KeyboardInterrupt:  # before training began, so there is nothing to save
+        sys.exit(130)
+
+
+def _learn(arguments: argparse.Namespace) -> None:
+    from trainer.config.loading import load_settings
+    from trainer.config.overrides import Override
+
+    overrides = [Override.parse(assignment) for assignment in arguments.assignments]
+    flags = [(names.split()[0], setting) for group in SETTING_FLAGS.values() for names, setting, *_ in group]
+    for flag, setting in [*flags, ("--env-args", "env_args")]:
+        if (value := getattr(arguments, setting)) is not None:
+            overrides.append(Override(setting, value, flag))
+    settings = load_settings(arguments.config, overrides)
+    arguments.debug = settings.debug
+    if arguments.print_config:
+        sys.stdout.buffer.write(settings.to_yaml().encode())
+        return
+
+    # gRPC reads these at import. Its own log lines would break up the console.
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR" if settings.debug else "NONE")
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+    # numpy multiplies no matrices here, and its idle threads would cost memory and start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from trainer.cli.interrupts import stop_on_interrupt
+    from trainer.run.session import Session
+
+    session = Session(settings, limit_inference=arguments.max_steps is not None)
+    with stop_on_interrupt(session.request_stop):
+        session.run()

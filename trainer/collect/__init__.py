@@ -1,0 +1,1 @@
+"""Routes steps to brains, acts, and counts episodes. Imports no torch."""

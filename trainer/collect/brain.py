@@ -1,0 +1,123 @@
+"""All that the games' side of the trainer keeps for one behavior."""
+
+import itertools
+import time
+from collections import deque
+from typing import Protocol
+
+import numpy as np
+from mlagents_envs.base_env import BehaviorSpec
+
+from communicator.game import DECISION, Actions, Steps
+from trainer.collect.episodes import EpisodeTracker, Tracked
+from trainer.collect.policy import Policy
+from trainer.config.behavior import BehaviorSettings
+from trainer.events import Emit, EpisodesCompleted, Progress, SummaryDue
+from trainer.experience.rollout import Rollout, Trajectories
+
+_RECENT_EPISODES = 20
+
+
+class Learning(Protocol):
+    """The boundary to the learner: experience in, an acting graph out."""
+
+    def update(self, behavior: str, trajectories: Trajectories, step: int) -> bytes: ...
+
+    def save(self, behavior: str, progress: Progress, reward: float | None) -> None:
+        """Does not wait for the files."""
+
+
+class Brain:
+    """With no `learner` it only acts. After `last_step` it still acts, for the sake of other behaviors."""
+
+    def __init__(
+        self,
+        *,
+        name: str,
+        spec: BehaviorSpec,
+        settings: BehaviorSettings,
+        policy: Policy,
+        learner: Learning | None,
+        start: Progress,
+        last_step: int | None,
+        emit: Emit,
+    ) -> None:
+        self.name = name
+        self.spec = spec
+        self.start = start
+        self.step = start.step
+        self.seconds_waiting_for_updates = 0.0
+        self.update_count = 0
+        self._settings = settings
+        self._policy = policy
+        self._learner = learner
+        self._last_step = last_step
+        self._emit = emit
+        self._clock_origin = time.monotonic() - start.seconds
+        self._trackers: dict[tuple[int, int], EpisodeTracker] = {}  # by game and team
+        self._serials = itertools.count()
+        self._rollout = Rollout()
+        self._outcome_count = 0
+        self._outcomes_per_update = max(
+            settings.hyperparameters.buffer_size, settings.hyperparameters.batch_size
+        )
+        self._recent_rewards: deque[float] = deque(maxlen=_RECENT_EPISODES)
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(self.step, time.monotonic() - self._clock_origin)
+
+    @property
+    def is_finished(self) -> bool:
+        return self._last_step is not None and self.step >= self._last_step
+
+    @property
+    def recent_reward(self) -> float | None:
+        rewards = self._recent_rewards.copy()  # the console reads this from another thread
+        return sum(rewards) / len(rewards) if rewards else None
+
+    def respond(self, game: int, steps: Steps) -> Actions:
+        actions, choices = self._policy.act(steps)
+        decision_count = steps.decision_count
+        if not self.is_finished:
+            tracked = self._track(game, steps)
+            previous_step, self.step = self.step, self.step + decision_count
+            if self._learner:
+                self._rollout.append(tracked.serials, steps, choices)
+                self._outcome_count += tracked.outcome_count
+                if self._outcome_count >= self._outcomes_per_update:
+                    self._update(self._learner)
+            self._mark_milestones(previous_step)
+        if decision_count < len(steps.agent_ids):
+            deciding = steps.kinds == DECISION
+            return Actions(actions.continuous[deciding], actions.discrete[deciding])
+        return actions
+
+    def forget_agents(self, game: int) -> None:
+        self._trackers = {key: tracker for key, tracker in self._trackers.items() if key[0] != game}
+
+    def _track(self, game: int, steps: Steps) -> Tracked:
+        key = game, steps.team
+        if key not in self._trackers:
+            self._trackers[key] = EpisodeTracker(self._serials)
+        tracked = self._trackers[key].track(steps)
+        if tracked.completed:
+            self._recent_rewards.extend(episode.reward for episode in tracked.completed)
+            self._emit(EpisodesCompleted(self.name, self.progress, tracked.completed))
+        return tracked
+
+    def _update(self, learner: Learning) -> None:
+        started = time.perf_counter()
+        open_episodes = np.concatenate([tracker.open_episodes() for tracker in self._trackers.values()])
+        self._outcome_count = 0
+        self._policy.load(learner.update(self.name, self._rollout.take(open_episodes), self.step))
+        self.update_count += 1
+        self.seconds_waiting_for_updates += time.perf_counter() - started
+
+    def _mark_milestones(self, previous_step: int) -> None:
+        every = self._settings.summary_freq
+        if self.step // every > previous_step // every:
+            self._emit(SummaryDue(self.name, self.progress._replace(step=self.step // every * every)))
+        every = self._settings.steps_between_checkpoints
+        if self._learner and (self.step // every > previous_step // every or self.is_finished):
+            self._learner.save(self.name, self.progress, self.recent_reward)

@@ -1,0 +1,110 @@
+"""Routes every game's steps to the brain named after their behavior."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from mlagents_envs.base_env import BehaviorSpec
+
+from communicator.game import Actions, GameError, Responder, Stat, Steps
+from trainer.collect.brain import Brain
+from trainer.events import Emit, Notice, StatsReceived
+
+
+class Collector:
+    """Games take turns only while the trainer works on their steps, so a slow one holds up nobody."""
+
+    def __init__(self, create_brain: Callable[[str, BehaviorSpec], Brain], emit: Emit) -> None:
+        self.emit = emit
+        self.brains: dict[str, Brain] = {}
+        self.seconds_responding = 0.0
+        self.response_count = 0
+        self._create_brain = create_brain
+        self._lock = threading.Lock()
+        self._is_closed = False
+
+    def responder_for(self, game: int, label: str = "") -> Responder:
+        return _GameResponder(self, game, label)
+
+    def respond(self, game: int, steps: Steps) -> Actions:
+        _refuse_non_finite(steps)
+        with self._lock:
+            if self._is_closed:
+                return _idle_actions(steps)
+            brain = self.brains.get(steps.behavior)
+            if brain is None:
+                brain = self._create_brain(steps.behavior, steps.spec)
+                self.brains = self.brains | {steps.behavior: brain}  # a new dict, since other threads read it
+            if steps.spec is not brain.spec and _shapes(steps.spec) != _shapes(brain.spec):
+                raise GameError(
+                    f"Team {steps.team} of behavior '{steps.behavior}' has other sensors or actions than the "
+                    "agents seen before under that name. Give each kind of agent its own Behavior Name."
+                )
+            started = time.perf_counter()
+            actions = brain.respond(game, steps)
+            self.seconds_responding += time.perf_counter() - started
+            self.response_count += 1
+            return actions
+
+    def forget_agents(self, game: int) -> None:
+        with self._lock:
+            for brain in self.brains.values():
+                brain.forget_agents(game)
+
+    def close(self) -> None:
+        """Waits for the exchange in progress. After this the brains no longer change."""
+        with self._lock:
+            self._is_closed = True
+
+
+@dataclass(frozen=True)
+class _GameResponder:
+    collector: Collector
+    game: int
+    label: str
+
+    def respond(self, steps: Steps) -> Actions:
+        return self.collector.respond(self.game, steps)
+
+    def record_stats(self, stats: Sequence[Stat]) -> None:
+        self.collector.emit(StatsReceived(stats))
+
+    def forget_agents(self) -> None:
+        self.collector.forget_agents(self.game)
+
+    def notify(self, message: str) -> None:
+        self.collector.emit(Notice(self.label + message))
+
+
+def _shapes(spec: BehaviorSpec) -> object:
+    return [sensor.shape for sensor in spec.observation_specs], spec.action_spec
+
+
+def _idle_actions(steps: Steps) -> Actions:
+    count, spec = steps.decision_count, steps.spec.action_spec
+    return Actions(
+        np.zeros((count, spec.continuous_size), np.float32), np.zeros((count, spec.discrete_size), np.int64)
+    )
+
+
+def _refuse_non_finite(steps: Steps) -> None:
+    columns = (steps.rewards, steps.group_rewards, *steps.observations)
+    for index, values in enumerate(columns):
+        if np.count_nonzero(np.isfinite(values)) < values.size:
+            row, *place = np.argwhere(~np.isfinite(values))[0].tolist()
+            names = [
+                "its reward",
+                "its group reward",
+                *(f"sensor '{s.name}'" for s in steps.spec.observation_specs),
+            ]
+            what = "NaN" if math.isnan(values[row, *place]) else "infinity"
+            where = (
+                f"at index {', '.join(map(str, place))} of {names[index]}" if place else f"as {names[index]}"
+            )
+            raise GameError(
+                f"Agent {steps.agent_ids[row]} of behavior '{steps.behavior}' sent {what} {where}. "
+                "Look for a division by zero or a physics blow-up in the game. Nothing was learned from it."
+            )

@@ -1,0 +1,42 @@
+"""Acts through the graph that the learner exports, which keeps torch out of the games' process."""
+
+import numpy as np
+from mlagents_envs.base_env import BehaviorSpec
+
+from communicator.game import Actions, Steps
+from trainer.collect.onnx_runtime import open_session
+from trainer.experience.rollout import Choices
+
+
+class Policy:
+    def __init__(
+        self, spec: BehaviorSpec, graph: bytes, random: np.random.Generator, deterministic: bool
+    ) -> None:
+        self._observation_names = [f"obs_{index}" for index in range(len(spec.observation_specs))]
+        self._continuous_size = spec.action_spec.continuous_size
+        self._choice_count = sum(spec.action_spec.discrete_branches)
+        self._random = random
+        self._noise_scale = 0.0 if deterministic else 1.0
+        self.load(graph)
+
+    def load(self, graph: bytes) -> None:
+        self._session = open_session(graph)
+        self._output_names = [output.name for output in self._session.get_outputs()]
+
+    def act(self, steps: Steps) -> tuple[Actions, Choices]:
+        """One row for each record, endings included."""
+        count = len(steps.agent_ids)
+        inputs = dict(zip(self._observation_names, steps.observations, strict=True))
+        if self._continuous_size:
+            noise = self._random.normal(0, self._noise_scale, (count, self._continuous_size))
+            inputs["normal_noise"] = noise.astype(np.float32)
+        if self._choice_count:
+            noise = self._random.gumbel(0, self._noise_scale, (count, self._choice_count))
+            inputs["gumbel_noise"] = noise.astype(np.float32)
+            inputs["action_masks"] = steps.allowed_actions.astype(np.float32)
+        outputs = dict(zip(self._output_names, self._session.run(self._output_names, inputs), strict=True))
+        log_probs = outputs["log_probs"]
+        absent = log_probs[:, :0]
+        discrete = outputs["discrete"] if self._choice_count else absent.astype(np.int64)
+        actions = Actions(outputs.get("scaled_continuous", absent), discrete)
+        return actions, Choices(outputs.get("continuous", absent), discrete, log_probs)

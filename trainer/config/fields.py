@@ -1,0 +1,36 @@
+"""The kinds of value that settings have. Values arrive as the text that the user typed."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+INT32_MAX = 2**31 - 1
+_FLOAT32_MAX = 3.4e38
+
+
+def _expand_exponent(value: Any) -> Any:
+    """Counts are often written as 5e6 or 5.0e5."""
+    if isinstance(value, str) and "e" in value.lower():
+        return float(value)
+    return value
+
+
+Integer = Annotated[int, BeforeValidator(_expand_exponent)]
+Count = Annotated[Integer, Field(ge=1)]
+CountOrZero = Annotated[Integer, Field(ge=0)]
+Int32 = Annotated[Integer, Field(ge=-1, le=INT32_MAX)]  # -1 is Unity's "unset"
+Float32 = Annotated[float, Field(ge=-_FLOAT32_MAX, le=_FLOAT32_MAX)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+class Section(BaseModel):
+    """A block of settings, in which an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_defaults(cls, value: Any) -> Any:
+        return {} if value is None else value

@@ -1,0 +1,119 @@
+"""Words the schema's findings for the person who wrote the config."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from trainer.config.behavior import HYPERPARAMETERS, Hyperparameters
+from trainer.config.parameters import SAMPLERS, SamplerParameters
+from trainer.config.settings import RunSettings
+from trainer.config.tree import Tree, origin_of
+from trainer.errors import TrainerError
+
+_MOST_PROBLEMS_SHOWN = 8
+_VARIANTS: dict[Any, dict[str, Any]] = {Hyperparameters: HYPERPARAMETERS, SamplerParameters: SAMPLERS}
+_USE_STEPS_PER_UPDATE = (
+    "Replace it with steps_per_update: the number of agents x train_interval / num_update."
+)
+_USE_CLONING = "Use 'trainer_type: ppo' with a 'behavioral_cloning:' section and recorded .demo files."
+_USE_SELF_PLAY = "Use one behavior with a 'self_play:' section."
+# Keys and values that have no automatic translation.
+_REPLACEMENTS = {
+    **dict.fromkeys(["num_update", "train_interval", "reward_signal_num_update"], _USE_STEPS_PER_UPDATE),
+    **dict.fromkeys(
+        ["offline_bc", "online_bc", "imitation", "batches_per_epoch", "brain_to_imitate"], _USE_CLONING
+    ),
+    **dict.fromkeys(["ghost", "use_elo_rating"], f"Remove it. {_USE_SELF_PLAY}"),
+    "parameter_randomization": "Move its entries under 'environment_parameters:'.",
+    "default": "Rename it to 'default_settings'.",
+    "lambda": "Did you mean 'lambd'?",
+}
+
+
+def explain(error: ValidationError, tree: Tree, within: Sequence[str] = ()) -> TrainerError:
+    """`within` is the path of the part of the tree that was being checked."""
+    lines = []
+    for problem in error.errors():
+        path = (*within, *problem["loc"])
+        origin = origin_of(tree, path)
+        lines.append(f"{origin}: {_describe(problem, path)}" if origin else _describe(problem, path))
+    lines = list(dict.fromkeys(lines))
+    if len(lines) > _MOST_PROBLEMS_SHOWN:
+        lines[_MOST_PROBLEMS_SHOWN:] = [f"...and {len(lines) - _MOST_PROBLEMS_SHOWN} more."]
+    return TrainerError("\n".join(lines))
+
+
+def _describe(problem: Any, path: tuple[str | int, ...]) -> str:
+    kind, value = problem["type"], problem["input"]
+    name = next((part for part in reversed(path) if isinstance(part, str)), "the config")
+    if kind == "extra_forbidden":
+        return f"'{name}' is not a setting here. {_advise_on_unknown_key(name, path[:-1])}"
+    if kind == "missing":
+        return f"'{name}' is missing under '{path[-2]}'. Add it."
+    if kind == "value_error" and not str(problem["ctx"]["error"]).startswith("could not convert"):
+        return f"in '{name}', {problem['ctx']['error']}"
+    if kind in ("model_type", "dict_type"):
+        advice = "Put them on the lines below it, indented, as 'key: value' with a space after the colon."
+        if str(value).lower() in ("none", "false"):
+            advice = "To switch it off, write null."
+        return f"'{name}' should hold settings, not '{value}'. {advice}"
+    if value is None:
+        return f"'{name}' has no value. Give it one, or remove the line."
+    if isinstance(value, dict):
+        return f"'{name}' should have a single value. Check the indentation of the lines below it."
+
+    expectation = "should be a number" if kind == "value_error" else problem["msg"].removeprefix("Input ")
+    message = f"'{name}' is '{value}', but {expectation.partition(', unable')[0].partition(', got')[0]}."
+    if kind == "literal_error":
+        close = _closest(str(value), re.findall(r"'(\w+)'", problem["ctx"]["expected"]))
+        return (
+            f"{message} {_REPLACEMENTS.get(str(value), f'Did you mean {close!r}?' if close else '')}".rstrip()
+        )
+    if re.fullmatch(r"-?\d[\d.e-]*([,' \xa0]\d[\d.e-]*)+", str(value)):
+        return f"{message} Use a point for decimals, and nothing between thousands."
+    return message
+
+
+def _advise_on_unknown_key(name: str, parent: Sequence[str | int]) -> str:
+    if name in _REPLACEMENTS:
+        return _REPLACEMENTS[name]
+    if name.startswith("ghost_"):
+        return _REPLACEMENTS["ghost"]
+    places = list(_places(RunSettings, "the top level"))
+    section = next((part for part in reversed(parent) if isinstance(part, str)), "the top level")
+    if len(parent) == 2 and parent[0] == "behaviors":
+        section = "default_settings"
+    owners = [variant for key, place, variant in places if (key, place) == (name, section) and variant]
+    if owners:
+        return f"It is for {' and '.join(dict.fromkeys(owners))} only. Remove it, or change the type."
+    siblings = [key for key, place, _ in places if place == section]
+    anywhere = name if any(key == name for key, _, _ in places) else None
+    if not anywhere and (close := _closest(name, siblings)):
+        return f"Did you mean '{close}'?"
+    if elsewhere := anywhere or _closest(name, [key for key, _, _ in places]):
+        home = next(place for key, place, _ in places if key == elsewhere)
+        where = {"default_settings": "under a behavior's name", "the top level": "at the top level"}
+        return f"'{elsewhere}' belongs {where.get(home, f'under {home!r}')}. Check its indentation."
+    if not parent:
+        return "If it is a behavior's name, indent it under 'behaviors:'."
+    return f"Remove it, or use one of: {', '.join(dict.fromkeys(siblings))}."
+
+
+def _closest(word: str, candidates: Sequence[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(word.lower(), candidates, n=1, cutoff=0.7)), None)
+
+
+def _places(annotation: Any, section: str) -> Iterator[tuple[str, str, str]]:
+    """Every key of the schema, with the section that it stands in and the type that has it."""
+    if not (isinstance(annotation, type) and not get_args(annotation) and issubclass(annotation, BaseModel)):
+        for argument in get_args(annotation):
+            yield from _places(argument, section)
+        return
+    for variant, model in _VARIANTS.get(annotation, {"": annotation}).items():
+        for name, field in model.model_fields.items():
+            yield name, section, variant
+            if name != "behaviors":  # the same keys as default_settings
+                yield from _places(field.annotation, name)

@@ -1,0 +1,99 @@
+"""The settings of a whole run."""
+
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any
+
+import yaml
+from pydantic import Field, field_validator
+
+from trainer.config.behavior import BehaviorSettings
+from trainer.config.fields import INT32_MAX, Count, Float32, Int32, Integer, Positive, Section
+from trainer.config.parameters import Parameter
+from trainer.errors import TrainerError
+
+MAX_GAMES = 1024
+SAVED_CONFIG_NAME = "configuration.yaml"
+
+
+class EnvSettings(Section):
+    env_path: str | None = None
+    env_args: list[str] | None = None
+    host: str | None = None
+    base_port: Annotated[Count, Field(le=65535)] | None = None
+    num_envs: Annotated[Count, Field(le=MAX_GAMES)] = 1
+    num_areas: Annotated[Count, Field(le=INT32_MAX)] = 1
+    timeout_wait: Positive = 60
+    seed: Int32 = -1
+    max_lifetime_restarts: Integer = 10
+    restarts_rate_limit_n: Integer = 1
+    restarts_rate_limit_period_s: Positive = 60
+
+
+class EngineSettings(Section):
+    width: Int32 = 84
+    height: Int32 = 84
+    quality_level: Int32 = 5
+    time_scale: Float32 = 20
+    target_frame_rate: Int32 = -1
+    capture_frame_rate: Int32 = 60
+    no_graphics: bool = False
+    no_graphics_monitor: bool = False
+
+
+class CheckpointSettings(Section):
+    run_id: str = "ppo"
+    initialize_from: str | None = None
+    resume: bool = False
+    force: bool = False
+    inference: bool = False
+    results_dir: str = "results"
+
+    @field_validator("run_id")
+    @classmethod
+    def _stays_in_the_results_folder(cls, run_id: str) -> str:
+        path = PureWindowsPath(run_id)  # which knows both kinds of separator
+        if path.anchor or not path.parts or any(not part.strip(". ") for part in path.parts):
+            raise ValueError(
+                f"'{run_id}' does not name a folder inside the results folder. "
+                "Use a plain name, and --results-dir to save elsewhere."
+            )
+        return run_id
+
+    @property
+    def run_path(self) -> Path:
+        return Path(self.results_dir).expanduser() / self.run_id
+
+
+class TorchSettings(Section):
+    device: str | None = None
+
+
+class RunSettings(Section):
+    default_settings: BehaviorSettings | None = None
+    behaviors: dict[str, BehaviorSettings] = Field(default_factory=dict)
+    env_settings: EnvSettings = Field(default_factory=EnvSettings)
+    engine_settings: EngineSettings = Field(default_factory=EngineSettings)
+    environment_parameters: dict[str, Parameter] | None = None
+    checkpoint_settings: CheckpointSettings = Field(default_factory=CheckpointSettings)
+    torch_settings: TorchSettings = Field(default_factory=TorchSettings)
+    debug: bool = False
+
+    @field_validator("environment_parameters")
+    @classmethod
+    def _names_are_ascii(cls, parameters: dict[str, Any] | None) -> dict[str, Any] | None:
+        for name in parameters or ():
+            if not name.isascii():
+                raise ValueError(f"Unity only reads ASCII parameter names. Rename '{name}'.")
+        return parameters
+
+    def of_behavior(self, name: str) -> BehaviorSettings:
+        if settings := self.behaviors.get(name, self.default_settings):
+            return settings
+        configured = ", ".join(f"'{known}'" for known in self.behaviors)
+        raise TrainerError(
+            f"The game has the behavior '{name}', but the config only has {configured}. Make the name under "
+            "'behaviors:' match the Behavior Name in the agent's Behavior Parameters, or add 'default_settings:'."
+        )
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)

@@ -1,0 +1,72 @@
+"""What happens in a run, as plain data. Any thread may emit these; the main thread reads them in order."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from communicator.game import Stat
+
+
+class Progress(NamedTuple):
+    """How far a behavior has come, over all the times that its run was resumed."""
+
+    step: int = 0
+    seconds: float = 0.0
+
+
+class Episode(NamedTuple):
+    reward: float
+    group_reward: float
+    length: int  # in decisions
+    interrupted: bool
+
+
+@dataclass(frozen=True)
+class BehaviorAppeared:
+    behavior: str
+    description: str
+    progress: Progress
+    last_step: int | None
+
+
+@dataclass(frozen=True)
+class EpisodesCompleted:
+    behavior: str
+    progress: Progress
+    episodes: Sequence[Episode]
+
+
+@dataclass(frozen=True)
+class Updated:
+    behavior: str
+    metrics: dict[str, float]  # by TensorBoard tag
+
+
+@dataclass(frozen=True)
+class SummaryDue:
+    behavior: str
+    progress: Progress
+    is_last: bool = False
+
+
+@dataclass(frozen=True)
+class StatsReceived:
+    stats: Sequence[Stat]
+
+
+@dataclass(frozen=True)
+class CheckpointSaved:
+    behavior: str
+    step: int
+    model_path: Path
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    is_warning: bool = False
+
+
+Event = BehaviorAppeared | EpisodesCompleted | Updated | SummaryDue | StatsReceived | CheckpointSaved | Notice
+Emit = Callable[[Event], None]

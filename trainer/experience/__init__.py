@@ -1,0 +1,1 @@
+"""Array storage for what agents saw, did and earned."""

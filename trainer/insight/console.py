@@ -1,0 +1,97 @@
+"""The terminal: a line for each summary and notice, above a progress bar when someone is watching."""
+
+import contextlib
+import datetime
+import sys
+import time
+from collections.abc import Iterable
+
+import numpy as np
+import rich.console
+import rich.progress
+
+from trainer.collect.brain import Brain
+from trainer.insight.summaries import GROUP_REWARD, REWARD, Summary
+from trainer.insight.text import printable
+
+_SECONDS_BETWEEN_REDRAWS = 0.25
+
+
+def summary_line(behavior: str, summary: Summary, last_step: int | None, is_training: bool) -> str:
+    """Begins like the line of mlagents-learn, which people's scripts parse."""
+    step, seconds = summary.progress
+    parts = [behavior, f"Step: {step}", f"Time Elapsed: {seconds:.3f} s"]
+    if rewards := summary.histograms.get(REWARD):
+        parts += [f"Mean Reward: {summary.scalars[REWARD]:.3f}", f"Std of Reward: {np.std(rewards):.3f}"]
+    else:
+        parts.append("No episode was completed since last summary")
+    parts.append("Training" if is_training else "Not Training")
+    if GROUP_REWARD in summary.scalars:
+        parts.append(f"Mean Group Reward: {summary.scalars[GROUP_REWARD]:.3f}")
+    if rewards:
+        parts.append(f"Episodes: {len(rewards)}")
+    parts.append(_pace(summary.steps_per_second, None if last_step is None else last_step - step))
+    return ". ".join(parts) + "."
+
+
+def _pace(speed: float, steps_left: int | None) -> str:
+    text = f"{speed:,.0f} steps/s" if speed >= 100 else f"{speed:.3g} steps/s"
+    if steps_left is not None and steps_left > 0 and 0 < steps_left / 1e9 < speed:
+        text += f", {datetime.timedelta(seconds=round(steps_left / speed))} left"
+    return text
+
+
+class Console:
+    def __init__(self) -> None:
+        self._tasks: dict[str, rich.progress.TaskID] = {}
+        self._redrawn_at = 0.0
+        self._bars = rich.progress.Progress(
+            rich.progress.TextColumn("{task.description}", markup=False),
+            rich.progress.BarColumn(bar_width=None),
+            rich.progress.TextColumn("{task.fields[status]}", markup=False),
+            console=rich.console.Console(),
+            auto_refresh=False,
+            transient=True,
+            expand=True,
+            disable=not sys.stdout.isatty(),
+        )
+
+    def say(self, text: str, is_warning: bool = False) -> None:
+        line = f"[{'WARNING' if is_warning else 'INFO'}] {printable(text)}"
+        # Training must outlast a reader that has gone, as after `| head`.
+        with contextlib.suppress(OSError):
+            if self._bars.live.is_started:
+                self._bars.console.out(line, highlight=False, style="yellow" if is_warning else None)
+            else:
+                print(line, file=sys.stderr if is_warning else sys.stdout, flush=True)
+
+    def add_bar(self, behavior: str, step: int, last_step: int | None) -> None:
+        with contextlib.suppress(OSError):
+            self._bars.start()
+            self._tasks[behavior] = self._bars.add_task(
+                printable(behavior), completed=step, total=last_step, status=""
+            )
+
+    def refresh(self, brains: Iterable[Brain]) -> None:
+        if self._bars.disable or time.monotonic() - self._redrawn_at < _SECONDS_BETWEEN_REDRAWS:
+            return
+        self._redrawn_at = time.monotonic()
+        for brain in brains:
+            if brain.name in self._tasks:
+                self._update_bar(brain, self._tasks[brain.name])
+        with contextlib.suppress(OSError):
+            self._bars.refresh()
+
+    def close(self) -> None:
+        if self._bars.live.is_started:
+            with contextlib.suppress(OSError):
+                self._bars.stop()
+
+    def _update_bar(self, brain: Brain, task_id: rich.progress.TaskID) -> None:
+        step, reward = brain.step, brain.recent_reward
+        self._bars.update(task_id, completed=step)
+        task = self._bars.tasks[task_id]
+        parts = [f"step {step:,}", "no episode yet" if reward is None else f"reward {reward:.4g}"]
+        if task.speed and not task.finished:
+            parts.append(_pace(task.speed, None if task.total is None else int(task.total) - step))
+        self._bars.update(task_id, status=", ".join(parts))

@@ -1,0 +1,105 @@
+"""Hands each event to the console and to the run's log files."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import yaml
+
+from trainer import events
+from trainer.collect.brain import Brain
+from trainer.config.settings import RunSettings
+from trainer.insight.console import Console, summary_line
+from trainer.insight.episode_log import EpisodeLog
+from trainer.insight.summaries import Tally
+from trainer.insight.tensorboard_log import TensorBoardLog
+from trainer.run.folder import RunFolder
+
+
+@dataclass
+class _Behavior:
+    tally: Tally
+    last_step: int | None
+    episode_log: EpisodeLog | None = None
+    tensorboard: TensorBoardLog | None = None
+
+
+class Reporter:
+    def __init__(self, settings: RunSettings, folder: RunFolder | None) -> None:
+        """With no `folder`, as in inference, nothing is written."""
+        self._settings = settings
+        self._folder = folder
+        self._console = Console()
+        self._behaviors: dict[str, _Behavior] = {}
+        self._logs_are_stuck = False
+
+    def handle(self, event: events.Event) -> None:
+        match event:
+            case events.EpisodesCompleted(name, progress, episodes):
+                behavior = self._behaviors[name]
+                behavior.tally.add_episodes(episodes)
+                if behavior.episode_log:
+                    behavior.episode_log.add(progress, episodes)
+            case events.StatsReceived(stats):
+                # They belong to the game, so every behavior's charts get them.
+                for behavior in self._behaviors.values():
+                    if behavior.last_step is None or behavior.tally.previous.step < behavior.last_step:
+                        behavior.tally.add_stats(stats)
+            case events.Updated(name, metrics):
+                self._behaviors[name].tally.add_metrics(metrics)
+            case events.SummaryDue():
+                self._summarize(event)
+            case events.BehaviorAppeared():
+                self._add_behavior(event)
+            case events.CheckpointSaved(_, _, model_path):
+                self._console.say(f"Exported {model_path}")
+            case events.Notice(text, is_warning):
+                self._console.say(text, is_warning)
+
+    def refresh(self, brains: Iterable[Brain]) -> None:
+        self._console.refresh(brains)
+        try:
+            for behavior in self._behaviors.values():
+                for log in (behavior.episode_log, behavior.tensorboard):
+                    if log:
+                        log.flush()
+        except OSError as error:
+            if not self._logs_are_stuck:
+                self._console.say(
+                    f"Cannot write {error.filename or 'the logs'}: {error.strerror}. Close the program that "
+                    "holds it, or free some disk space. New rows are kept in memory until then.",
+                    is_warning=True,
+                )
+            self._logs_are_stuck = True
+        else:
+            self._logs_are_stuck = False
+
+    def close(self) -> None:
+        self._console.close()
+
+    def _add_behavior(self, event: events.BehaviorAppeared) -> None:
+        name, step = event.behavior, event.progress.step
+        settings = self._settings.of_behavior(name)
+        extrinsic = settings.reward_signals.extrinsic
+        behavior = _Behavior(Tally(event.progress, extrinsic.strength if extrinsic else 0.0), event.last_step)
+        self._behaviors[name] = behavior
+        if self._folder and step < settings.max_steps:
+            folder = self._folder.of_behavior(name)
+            behavior.episode_log = EpisodeLog(folder, step)
+            settings_yaml = yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False)
+            behavior.tensorboard = TensorBoardLog(folder, step, settings_yaml)
+        self._console.say(f"Found behavior {name}: {event.description}.")
+        self._console.add_bar(name, step, event.last_step)
+
+    def _summarize(self, event: events.SummaryDue) -> None:
+        behavior = self._behaviors[event.behavior]
+        tally = behavior.tally
+        # The few steps past a summary at max_steps are not worth a line, but a short run deserves one.
+        if event.is_last and behavior.last_step is not None and tally.previous.step >= behavior.last_step:
+            return
+        if event.progress.step == tally.previous.step and not tally.has_episodes:
+            return
+        summary = tally.summarize(event.progress)
+        self._console.say(summary_line(event.behavior, summary, behavior.last_step, self._folder is not None))
+        if behavior.tensorboard:
+            summary.scalars["Is Training"] = 1.0
+            behavior.tensorboard.add(summary)

@@ -1,0 +1,63 @@
+"""TensorBoard's event file for one behavior."""
+
+import io
+import os
+import textwrap
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tensorboard.compat.proto import event_pb2
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from trainer.insight.summaries import Summary
+
+_HISTOGRAM_BINS = 30
+
+
+class TensorBoardLog:
+    def __init__(self, folder: Path, start_step: int, settings_yaml: str) -> None:
+        # TensorBoard reads files in the order of their names.
+        self._path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
+        self._pending = io.BytesIO()
+        self._records = RecordWriter(self._pending)
+        self._add(0, file_version="brain.Event:2")
+        # Makes TensorBoard discard what an earlier, killed process logged after this checkpoint.
+        self._add(start_step + 1 if start_step else 0, session_log={"status": "START"})
+        text = {
+            "tag": "Hyperparameters/text_summary",
+            "metadata": {"plugin_data": {"plugin_name": "text"}},
+            "tensor": {"dtype": "DT_STRING", "string_val": [textwrap.indent(settings_yaml, "    ").encode()]},
+        }
+        self._add(start_step, summary={"value": [text]})
+
+    def add(self, summary: Summary) -> None:
+        values: list[dict[str, Any]] = [{"tag": tag, "simple_value": x} for tag, x in summary.scalars.items()]
+        values += [{"tag": f"{tag}_hist", "histo": _histogram(x)} for tag, x in summary.histograms.items()]
+        self._add(summary.progress.step, summary={"value": values})
+
+    def flush(self) -> None:
+        if self._pending.tell():
+            with self._path.open("ab") as file:
+                file.write(self._pending.getvalue())
+            self._pending.seek(0)
+            self._pending.truncate()
+
+    def _add(self, step: int, **content: Any) -> None:
+        self._records.write(event_pb2.Event(wall_time=time.time(), step=step, **content).SerializeToString())
+
+
+def _histogram(numbers: list[float]) -> dict[str, Any]:
+    values = np.array(numbers)
+    # np.histogram would refuse to divide a range that is only rounding error wide.
+    limits = np.unique(np.linspace(values.min(), values.max(), _HISTOGRAM_BINS + 1)[1:])
+    return {
+        "min": values.min(),
+        "max": values.max(),
+        "num": len(values),
+        "sum": values.sum(),
+        "sum_squares": np.square(values).sum(),
+        "bucket_limit": limits.tolist(),
+        "bucket": np.bincount(np.searchsorted(limits, values), minlength=len(limits)).tolist(),
+    }

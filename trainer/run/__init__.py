@@ -1,0 +1,1 @@
+"""A run from start to finish: its games, its learner and its folder."""

@@ -1,0 +1,98 @@
+"""Where a run's files are, and how they are replaced without ever being half-written."""
+
+import json
+import os
+import re
+import time
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from trainer.config.settings import SAVED_CONFIG_NAME
+
+_RESERVED_NAME = re.compile(
+    r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|run_logs|configuration\.yaml", re.IGNORECASE
+)
+_UNSAFE_CHARACTER = re.compile(r'[\x00-\x1f\x7f-\x9f%/\\:*?"<>|]|^[. ]|[. ]$')
+_REPLACE_ATTEMPTS = 10
+
+
+def file_name(behavior: str) -> str:
+    """The behavior's name, with whatever some file system would act on or refuse written as %XX."""
+    name = _UNSAFE_CHARACTER.sub(lambda match: quote(match[0], safe="").replace(".", "%2E"), behavior)
+    return f"%{ord(name[0]):02X}{name[1:]}" if _RESERVED_NAME.fullmatch(name) else name or "%"
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        for attempts_left in reversed(range(_REPLACE_ATTEMPTS)):
+            try:
+                partial.replace(path)
+                return
+            except PermissionError:  # on Windows, while a virus scanner or Unity reads the old file
+                if not attempts_left:
+                    raise
+                time.sleep(0.2)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_atomically(path, json.dumps(content, indent=4).encode())
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.configuration = path / SAVED_CONFIG_NAME
+        self.logs = path / "run_logs"
+        self.status = self.logs / "training_status.json"
+        self.timers = self.logs / "timers.json"
+
+    def of_behavior(self, behavior: str) -> Path:
+        return self.path / file_name(behavior)
+
+    def model(self, behavior: str) -> Path:
+        return self.path / f"{file_name(behavior)}.onnx"
+
+    def checkpoint(self, behavior: str) -> Path:
+        return self.of_behavior(behavior) / "checkpoint.pt"
+
+    def numbered(self, behavior: str, step: int, suffix: str) -> Path:
+        return self.of_behavior(behavior) / f"{file_name(behavior)}-{step}{suffix}"
+
+    def saved_behaviors(self) -> list[str]:
+        return sorted(path.parent.name for path in self.path.glob("*/checkpoint.pt"))
+
+    def read_status(self) -> dict[str, Any]:
+        """The list of checkpoints. It only repeats what they hold, so a damaged one counts as empty."""
+        try:
+            return dict(json.loads(self.status.read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return {}
+
+    def results(self) -> list[Path]:
+        """The files that training wrote. A run that never got a step has none."""
+        found = []
+        for folder in filter(Path.is_dir, self.path.glob("*")):
+            own = re.compile(
+                rf"checkpoint\.pt|episodes\.csv|events\.out\.tfevents\..*|{re.escape(folder.name)}-\d+\.(pt|onnx)"
+            )
+            found += [path for path in folder.iterdir() if own.fullmatch(path.name)]
+            found += filter(Path.is_file, [self.path / f"{folder.name}.onnx"])
+        return found
+
+    def delete_results(self) -> None:
+        """Files that the trainer did not write stay."""
+        results = self.results()
+        for path in [*results, self.status, self.timers]:
+            path.unlink(missing_ok=True)
+        for folder in {path.parent for path in results} - {self.path}:
+            if not any(folder.iterdir()):
+                folder.rmdir()

@@ -49,7 +49,7 @@ class Behavior:
             filled[:, place] = np.ascontiguousarray(values, "<f4").view(np.uint8)
         observations = filled.tobytes()
 
-        parts = []
+        parts: list[bytes] = []
         rows = zip(records.agent_ids.tolist(), records.kinds.tolist(), records.rewards.tolist(), strict=True)
         for row, (agent_id, kind, reward) in enumerate(rows):
             # As in Unity, fields that are zero are left out.

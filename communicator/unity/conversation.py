@@ -1,6 +1,7 @@
 """The trainer's half of one connection, from handshake to stop: request bytes in, reply bytes out."""
 
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -46,7 +47,7 @@ class Conversation:
         self._setup = setup
         self._responder = responder
         self._package_version = ""
-        self._answer = self._welcome
+        self._answer: Callable[[Any], bytes] = self._welcome
         self._announced: dict[str, Any] = {}
         self._codecs: dict[str, tuple[RecordDecoder, ActionEncoder]] = {}
         self._unknown_channels: set[UUID] = set()

@@ -25,10 +25,10 @@ class EpisodeTracker:
         self._slot_of: defaultdict[int, int] = defaultdict(self._open_episode)
         self._free_slots: list[int] = []
         self._opened_count = 0
-        self._serials = np.zeros(0, np.int64)
-        self._lengths = np.zeros(0, np.int64)
-        self._rewards = np.zeros(0)
-        self._group_rewards = np.zeros(0)
+        self._serials: Array = np.zeros(0, np.int64)
+        self._lengths: Array = np.zeros(0, np.int64)
+        self._rewards: Array = np.zeros(0)
+        self._group_rewards: Array = np.zeros(0)
 
     def open_episodes(self) -> Array:
         return self._serials[list(self._slot_of.values())]

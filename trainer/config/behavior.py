@@ -155,7 +155,7 @@ class CloningSettings(Section):
 
 class BehaviorSettings(Section):
     trainer_type: Literal["ppo", "sac", "poca"] = "ppo"
-    hyperparameters: SerializeAsAny[Hyperparameters] = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    hyperparameters: SerializeAsAny[Hyperparameters] = Field(default={}, validate_default=True)
     network_settings: NetworkSettings = Field(default_factory=NetworkSettings)
     reward_signals: RewardSignals = Field(default_factory=RewardSignals)
     init_path: str | None = None

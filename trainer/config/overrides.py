@@ -16,14 +16,10 @@ from trainer.config.yaml_reader import read_value
 from trainer.errors import TrainerError
 
 _SECTION_OF = {
-    name: section
-    for section, fields in {
-        "env_settings": EnvSettings,
-        "engine_settings": EngineSettings,
-        "checkpoint_settings": CheckpointSettings,
-        "torch_settings": TorchSettings,
-    }.items()
-    for name in fields.model_fields
+    **dict.fromkeys(EnvSettings.model_fields, "env_settings"),
+    **dict.fromkeys(EngineSettings.model_fields, "engine_settings"),
+    **dict.fromkeys(CheckpointSettings.model_fields, "checkpoint_settings"),
+    **dict.fromkeys(TorchSettings.model_fields, "torch_settings"),
 }
 
 

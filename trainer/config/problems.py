@@ -19,14 +19,14 @@ _USE_STEPS_PER_UPDATE = (
     "Replace it with steps_per_update: the number of agents x train_interval / num_update."
 )
 _USE_CLONING = "Use 'trainer_type: ppo' with a 'behavioral_cloning:' section and recorded .demo files."
-_USE_SELF_PLAY = "Use one behavior with a 'self_play:' section."
+_USE_SELF_PLAY = "In its place, give the learning behavior a 'self_play:' section."
 # Keys and values that have no automatic translation.
 _REPLACEMENTS = {
     **dict.fromkeys(["num_update", "train_interval", "reward_signal_num_update"], _USE_STEPS_PER_UPDATE),
     **dict.fromkeys(
         ["offline_bc", "online_bc", "imitation", "batches_per_epoch", "brain_to_imitate"], _USE_CLONING
     ),
-    **dict.fromkeys(["ghost", "use_elo_rating"], f"Remove it. {_USE_SELF_PLAY}"),
+    **dict.fromkeys(["ghost", "use_elo_rating"], _USE_SELF_PLAY),
     "parameter_randomization": "Move its entries under 'environment_parameters:'.",
     "default": "Rename it to 'default_settings'.",
     "lambda": "Did you mean 'lambd'?",

@@ -28,11 +28,12 @@ class Normalizer(nn.Module):
     def observe(self, values: Tensor) -> None:
         """Merges a batch into the statistics (Chan, Golub and LeVeque 1979)."""
         added, before = len(values), int(self.count)
-        variance, mean = torch.var_mean(values.double(), dim=0, correction=0)
+        mean = values.mean(0, dtype=torch.float64)
         shift = mean - self.exact_mean
         self.count += added
         self.exact_mean += shift * added / (before + added)
-        self.squared_deviations += variance * added + shift**2 * before * added / (before + added)
+        self.squared_deviations += (values - mean).square_().sum(0)
+        self.squared_deviations += shift**2 * before * added / (before + added)
         self.mean.copy_(self.exact_mean)
         self.inverse_deviation.copy_((self.squared_deviations / self.count).rsqrt())
 

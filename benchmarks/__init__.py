@@ -1,0 +1,1 @@
+"""Runs this trainer and mlagents-learn side by side. See docs/benchmarks.md."""

@@ -1,0 +1,88 @@
+"""Runs a trainer on the balance twin. Figures come from the game's log, so both are measured alike."""
+
+import contextlib
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+import yaml
+
+from benchmarks.rows import Row
+
+# mlagents-learn listens on every interface, so each trainer gets a network with nothing but loopback.
+_ISOLATED = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+
+
+class Episode(NamedTuple):
+    steps: int  # by all agents of its game, when it ended
+    seconds: float
+    reward: float
+
+
+class Run:
+    def __init__(self, folder: Path, process: psutil.Popen) -> None:
+        self._folder = folder
+        self._process = process
+
+    def episodes(self) -> list[list[Episode]]:
+        """Each game's episodes so far."""
+        logs = sorted(self._folder.glob("results/*/run_logs/Player-*.log"))
+        pattern = re.compile(r"episode steps=(\d+) seconds=(\S+) reward=(\S+)\n")
+        return [
+            [
+                Episode(int(steps), float(at), float(reward))
+                for steps, at, reward in pattern.findall(log.read_text())
+            ]
+            for log in logs
+        ]
+
+    def summaries(self) -> list[tuple[int, float]]:
+        """The step and mean reward of each summary that the trainer printed."""
+        found = re.findall(r"Step: (\d+)\. .*Mean Reward: (-?\d+\.\d+)", self._output())
+        return [(int(step), float(reward)) for step, reward in found]
+
+    def megabytes(self) -> float:
+        """Proportional set size, which counts shared pages once, of all processes but the games."""
+        processes = [self._process, *self._process.children(recursive=True)]
+        return sum(p.memory_full_info().pss for p in processes if "unity_sample" not in p.cmdline()) / 1e6
+
+    def wait_until(self, condition: Callable[[], bool], poll_seconds: float) -> None:
+        """Returns early if the trainer finishes."""
+        while self._process.poll() is None and not condition():
+            time.sleep(poll_seconds)
+        if self._process.poll():
+            raise RuntimeError(f"The trainer failed:\n{self._output()}")
+
+    def _output(self) -> str:
+        return (self._folder / "output.txt").read_text()
+
+
+@contextlib.contextmanager
+def running(trainer: Path, row: Row, seed: int) -> Iterator[Run]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        game = folder / "balance.x86_64"
+        game.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m unity_sample balance "$@"\n')
+        game.chmod(0o755)
+        (folder / "config.yaml").write_text(yaml.safe_dump({"behaviors": {"Balance": row.settings()}}))
+        command = [*_ISOLATED, trainer, "config.yaml", "--env", game, "--seed", seed, "--num-envs", row.games]
+        command += ["--env-args", "--agents", row.agents]
+        with (folder / "output.txt").open("w") as output:
+            process = psutil.Popen(
+                list(map(str, command)), cwd=folder, stdout=output, stderr=subprocess.STDOUT
+            )
+        try:
+            yield Run(folder, process)
+        finally:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                for member in [process, *process.children(recursive=True)]:
+                    with contextlib.suppress(psutil.NoSuchProcess):
+                        member.kill()
+            process.wait()

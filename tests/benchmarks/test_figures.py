@@ -1,0 +1,27 @@
+import yaml
+
+from benchmarks.learning import steps_to_reach
+from benchmarks.rows import ROWS
+from benchmarks.running import Episode
+from benchmarks.speed import steps_per_second
+from tests.support.outside import CORPUS, needs_corpus
+from trainer.config.behavior import BehaviorSettings
+
+EPISODES = [Episode(100, 1, 0), Episode(200, 2, 100), Episode(300, 4, 60), Episode(400, 7, 100)]
+
+
+def test_steps_to_reach_a_trailing_mean():
+    assert [steps_to_reach(EPISODES, reward, window=2) for reward in (50, 80, 81)] == [200, 300, None]
+
+
+def test_speed_adds_up_games_from_their_first_episode_to_their_last():
+    assert steps_per_second([EPISODES, EPISODES[:2]]) == 300 / 6 + 100
+
+
+@needs_corpus
+def test_the_headline_row_has_the_settings_of_unitys_3dball():
+    official = yaml.safe_load((CORPUS / "official" / "ppo_3DBall.yaml").read_text())["behaviors"]["3DBall"]
+    assert (
+        BehaviorSettings(**ROWS["12-agents"].settings()).model_dump()
+        == BehaviorSettings(**official).model_dump()
+    )

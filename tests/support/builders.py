@@ -1,0 +1,45 @@
+"""Small specs, steps and settings."""
+
+import numpy as np
+from mlagents_envs.base_env import (
+    ActionSpec,
+    BehaviorSpec,
+    DimensionProperty,
+    ObservationSpec,
+    ObservationType,
+)
+
+from communicator.game import Steps
+from trainer.config.loading import load_settings
+from trainer.config.overrides import Override
+
+
+def make_spec(sensors=(1,), continuous=1, branches=()):
+    observations = [
+        ObservationSpec((size,), (DimensionProperty.NONE,), ObservationType.DEFAULT, f"sensor{index}")
+        for index, size in enumerate(sensors)
+    ]
+    return BehaviorSpec(observations, ActionSpec(continuous, tuple(branches)))
+
+
+def make_steps(spec, agent_ids, kinds=0, rewards=0.0, observations=None, allowed=True, group_rewards=0.0):
+    count = len(agent_ids)
+    observations = observations or [np.zeros((count, *sensor.shape)) for sensor in spec.observation_specs]
+    return Steps(
+        behavior="Test",
+        team=0,
+        spec=spec,
+        agent_ids=list(agent_ids),
+        kinds=np.full(count, kinds, np.int8),
+        observations=[np.asarray(values, np.float32) for values in observations],
+        rewards=np.full(count, rewards, np.float32),
+        group_rewards=np.full(count, group_rewards, np.float32),
+        group_ids=np.zeros(count, np.int32),
+        allowed_actions=np.full((count, sum(spec.action_spec.discrete_branches)), allowed, bool),
+    )
+
+
+def make_settings(**values):
+    return load_settings(
+        None, [Override(key, value, "test") for key, value in values.items()]
+    ).default_settings

@@ -1,0 +1,38 @@
+"""The simplest trainer: it answers zeros, and keeps what it is told."""
+
+import numpy as np
+
+from communicator.game import Actions
+from communicator.unity.conversation import Conversation, Setup, parse_request
+from tests.support import captures
+
+
+class Recorder:
+    def __init__(self):
+        self.steps, self.stats, self.notices, self.forget_count = [], [], [], 0
+
+    def respond(self, steps):
+        self.steps.append(steps)
+        count, spec = steps.decision_count, steps.spec.action_spec
+        return Actions(
+            np.zeros((count, spec.continuous_size), np.float32), np.zeros((count, spec.discrete_size), int)
+        )
+
+    def record_stats(self, stats):
+        self.stats += stats
+
+    def forget_agents(self):
+        self.forget_count += 1
+
+    def notify(self, message):
+        self.notices.append(message)
+
+
+def decode_capture(name, package_version=None):
+    """The recorder after the capture, and our reply to each request."""
+    recorder = Recorder()
+    conversation = Conversation(Setup(), recorder)
+    messages = [parse_request(request) for request in captures.frames(name)[0]]
+    if package_version:
+        messages[0].output.introduction.package_version = package_version
+    return recorder, [conversation.reply_to(message) for message in messages]

@@ -1,0 +1,53 @@
+"""The real collector and learner in this process, for games written as a few lines of a test."""
+
+import numpy as np
+
+from trainer.collect.brain import Brain
+from trainer.collect.collector import Collector
+from trainer.collect.policy import Policy
+from trainer.events import EpisodesCompleted, Progress, Updated
+from trainer.run.learner import Learner
+
+
+class Training:
+    def __init__(self, settings, seed=0):
+        self.events = []
+        self.learners = {}
+        self.collector = Collector(self._create_brain, self.events.append)
+        self._settings = settings
+        self._seed = seed
+
+    def respond(self, steps, game=0):
+        return self.collector.respond(game, steps)
+
+    def episodes(self, behavior="Test"):
+        events = [e for e in self.events if isinstance(e, EpisodesCompleted) and e.behavior == behavior]
+        return [episode for event in events for episode in event.episodes]
+
+    def metric(self, tag):
+        return [event.metrics[tag] for event in self.events if isinstance(event, Updated)]
+
+    def update(self, behavior, trajectories, step):
+        graphs = []
+        self.events.append(
+            Updated(behavior, self.learners[behavior].update(trajectories, step, graphs.append))
+        )
+        return graphs[0]
+
+    def save(self, behavior, progress, reward):
+        self.events.append(("save", progress.step))
+
+    def _create_brain(self, name, spec):
+        learner = self.learners[name] = Learner(name, spec, self._settings, self._seed)
+        return Brain(
+            name=name,
+            spec=spec,
+            settings=self._settings,
+            policy=Policy(
+                spec, learner.acting_graph(), np.random.default_rng(self._seed), deterministic=False
+            ),
+            learner=self,
+            start=Progress(),
+            last_step=self._settings.max_steps,
+            emit=self.events.append,
+        )

@@ -1,0 +1,206 @@
+"""The installed command, launching games: starting, resuming and stopping runs."""
+
+import json
+import re
+import shutil
+import signal
+
+import psutil
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from tests.support.command import Command, wait_until, write_build
+from tests.support.outside import ROOT, needs_posix
+
+SAMPLE = ("--env", "sample:balance")
+SMALL = (
+    *SAMPLE,
+    "--set",
+    "batch_size=64",
+    "--set",
+    "buffer_size=256",
+    "--set",
+    "summary_freq=600",
+    "--seed",
+    3,
+)
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    command = Command(tmp_path_factory.mktemp("first"))
+    command.run(*SMALL, "--max-steps", 1200, "--set", "hidden_units=16")
+    return command
+
+
+@pytest.fixture
+def trained(command, first_run):
+    shutil.copytree(first_run.folder / "results", command.folder / "results")
+    return command
+
+
+def checkpoint(command, run="ppo"):
+    return torch.load(command.folder / "results" / run / "Balance" / "checkpoint.pt", weights_only=True)
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_the_readme_command_reaches_full_reward(command):
+    output = command.run(ROOT / "configs" / "balance.yaml", *SAMPLE, "--seed", 1).out
+    assert float(re.findall(r"Mean Reward: (\d+\.\d+)", output)[-1]) > 90
+    assert (command.run_folder / "Balance.onnx").exists()
+
+
+def test_the_results_folder(first_run):
+    names = {
+        re.sub(r"(tfevents).*", r"\1", p.relative_to(first_run.run_folder).as_posix())
+        for p in first_run.snapshot()
+    }
+    assert names == {
+        *("Balance.onnx", "configuration.yaml", "Balance/checkpoint.pt", "Balance/episodes.csv"),
+        *("Balance/Balance-1200.pt", "Balance/Balance-1200.onnx", "Balance/events.out.tfevents"),
+        *("run_logs/Player-0.log", "run_logs/timers.json", "run_logs/training_status.json"),
+    }
+    timers = json.loads((first_run.run_folder / "run_logs" / "timers.json").read_text())
+    assert timers["children"]["waiting_for_updates"]["count"] == 4
+
+
+def test_a_seed_decides_the_run(command, first_run):
+    command.run(*SMALL, "--max-steps", 1200, "--set", "hidden_units=16")
+    torch.testing.assert_close(
+        checkpoint(command)["networks"], checkpoint(first_run)["networks"], rtol=0, atol=0
+    )
+
+
+@pytest.mark.parametrize("flag", ["--resume", "--load"])
+def test_resuming_goes_on_with_the_runs_own_settings(trained, flag):
+    earlier = trained.episodes("Balance")
+    assert "resumes at step 1200" in trained.run(*SAMPLE, flag, "--max-steps", 2400).out
+    assert checkpoint(trained)["step"] == 2400
+    episodes = trained.episodes("Balance")
+    assert episodes[: len(earlier)] == earlier and len(episodes) > len(earlier)
+    charts = EventAccumulator(str(trained.run_folder / "Balance")).Reload()
+    assert [point.step for point in charts.Scalars("Environment/Cumulative Reward")] == [
+        600,
+        1200,
+        1800,
+        2400,
+    ]
+
+
+def test_resuming_a_finished_run_says_to_raise_max_steps(trained):
+    before = checkpoint(trained)["seconds"]
+    assert "raise it with --max-steps" in trained.run(*SAMPLE, "--resume").out
+    assert checkpoint(trained)["seconds"] == before
+
+
+def test_resume_beats_init_path(trained):
+    assert (
+        "resumes at step"
+        in trained.run(*SAMPLE, "--resume", "--max-steps", 1300, "--set", "init_path=gone.pt").out
+    )
+
+
+def test_initialize_from_starts_at_step_zero_with_the_other_runs_weights(trained):
+    trained.run(
+        *SAMPLE,
+        "--run-id",
+        "second",
+        "--initialize-from",
+        "ppo",
+        "--set",
+        "hidden_units=16",
+        "--max-steps",
+        24,
+    )
+    assert checkpoint(trained, "second")["step"] == 24
+    torch.testing.assert_close(checkpoint(trained, "second")["networks"], checkpoint(trained)["networks"])
+
+
+def test_inference_alters_nothing_even_with_force(trained):
+    before = trained.snapshot()
+    output = trained.run(*SAMPLE, "--inference", "--force", "--deterministic", "--max-steps", 1200).out
+    assert re.search(r"Mean Reward.*Not Training", output)
+    assert trained.snapshot() == before
+
+
+def test_an_existing_run_is_safe_from_a_config_that_says_force(trained):
+    before = trained.snapshot()
+    assert "--resume" in trained.error(trained.config("checkpoint_settings: {force: true}"), *SAMPLE)
+    assert "would delete" in trained.error(*SAMPLE, "--force", "--initialize-from", "ppo")
+    assert trained.snapshot() == before
+
+
+def test_force_replaces_only_the_trainers_files_and_only_once_the_game_works(trained):
+    (trained.run_folder / "Balance" / "notes.txt").write_text("mine")
+    assert "--agents must be" in trained.error(*SAMPLE, "--force", "--env-args", "--agents", 0)
+    assert checkpoint(trained)["step"] == 1200
+
+    trained.run(*SAMPLE, "--force", "--max-steps", 24)
+    names = {path.name for path in (trained.run_folder / "Balance").iterdir()}
+    assert {"notes.txt", "Balance-24.pt"} <= names and "Balance-1200.pt" not in names
+
+
+@needs_posix
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_saves_and_leaves_no_process(command, name):
+    trainer = command.start(*SMALL, "--num-envs", 2)
+    trainer.wait_for("Step: 1200")
+    children = psutil.Process(trainer.process.pid).children()
+    for _ in range(2):
+        trainer.process.send_signal(getattr(signal, name))
+    assert (
+        f"Saved Balance at step {checkpoint_after(trainer, command)}. Model: results/ppo/Balance.onnx"
+        in trainer.out
+    )
+    assert len(children) == 3 and all(map(is_gone, children))
+
+
+def checkpoint_after(trainer, command):
+    trainer.finish()
+    return checkpoint(command)["step"]
+
+
+def test_a_killed_trainer_leaves_no_process_and_a_run_that_resumes(command):
+    trainer = command.start(*SMALL, "--set", "checkpoint_interval=600")
+    trainer.wait_for("Exported.*1200")
+    children = psutil.Process(trainer.process.pid).children(recursive=True)
+    trainer.process.kill()
+    wait_until(lambda: all(map(is_gone, children)))
+    command.run(*SAMPLE, "--resume", "--max-steps", checkpoint(command)["step"] + 600)
+    steps = [int(row["step"]) for row in command.episodes("Balance")]
+    assert steps == sorted(steps)
+
+
+def test_a_dead_learner_is_reported(command):
+    trainer = command.start(*SMALL)
+    trainer.wait_for("Step: 600")
+    for child in psutil.Process(trainer.process.pid).children(recursive=True):
+        if "trainer.run.learner_service" in child.cmdline():
+            child.kill()
+    assert "learner process ended" in trainer.finish(code=1).err
+
+
+@needs_posix
+def test_a_frozen_game_does_not_hold_up_the_other(command):
+    write_build(command.folder / "Game", 'exec "$PYTHON" -m unity_sample balance "$@"')
+    trainer = command.start(*SMALL, "--env", "Game", "--num-envs", 2, "--timeout-wait", 600)
+    trainer.wait_for(r"(?s)Connected.*Connected.*Step: ")
+    frozen = next(
+        child for child in psutil.Process(trainer.process.pid).children() if "unity_sample" in child.cmdline()
+    )
+    frozen.suspend()
+    try:
+        summaries = trainer.out.count("Step: ")
+        assert wait_until(lambda: trainer.out.count("Step: ") > summaries + 5)
+    finally:
+        frozen.kill()
+    trainer.wait_for("Restarting it")
+    trainer.process.terminate()
+    trainer.finish()

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from communicator.game import DONE, GameError
+from communicator.unity import schema
+from communicator.unity.conversation import Conversation, Setup, parse_request
+from tests.support import captures
+from tests.support.builders import make_settings, make_spec, make_steps
+from tests.support.training import Training
+from trainer.events import SummaryDue
+
+SPEC = make_spec()
+
+
+@pytest.mark.parametrize("name", ["reset", "teams"])
+def test_episodes_cut_off_by_a_reset_are_not_counted(name):
+    training = Training(make_settings(batch_size=32, buffer_size=64))
+    responder = training.collector.responder_for(0)
+    conversation = Conversation(Setup(), responder)
+    for request, recorded_reply in zip(*captures.frames(name), strict=True):
+        conversation.reply_to(parse_request(request))
+        if schema.Message.FromString(recorded_reply).input.step.command == schema.COMMAND_RESET:
+            responder.forget_agents()
+    ((behavior, expected),) = captures.counted_episodes(name).items()
+    counted = [
+        (e.reward, e.length, "interrupted" if e.interrupted else "done") for e in training.episodes(behavior)
+    ]
+    assert sorted(counted) == sorted(expected)
+
+
+def test_equal_ids_in_two_games_are_two_agents():
+    training = Training(make_settings())
+    for game, reward in enumerate([1, 10]):
+        training.respond(make_steps(SPEC, [0], rewards=reward), game)
+    training.collector.forget_agents(0)
+    for game in (0, 1):
+        training.respond(make_steps(SPEC, [0], DONE, rewards=5), game)
+    assert [episode.reward for episode in training.episodes()] == [15]
+
+
+def test_summaries_checkpoints_and_the_end_fall_at_their_steps():
+    training = Training(make_settings(summary_freq=10, checkpoint_interval=20, max_steps=31))
+    for _ in range(20):
+        assert len(training.respond(make_steps(SPEC, [0, 1, 2])).continuous) == 3
+    assert [event.progress.step for event in training.events if isinstance(event, SummaryDue)] == [10, 20, 30]
+    assert [event for event in training.events if isinstance(event, tuple)] == [("save", 21), ("save", 33)]
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        (
+            {"observations": [[[0], [np.nan]]]},
+            "Agent 8 of behavior 'Test' sent NaN at index 0 of sensor 'sensor0'",
+        ),
+        ({"rewards": [np.inf, 0]}, "Agent 4 .* infinity as its reward"),
+    ],
+)
+def test_a_non_finite_value_is_traced_to_its_source(fields, message):
+    with pytest.raises(GameError, match=message):
+        Training(make_settings()).respond(make_steps(SPEC, [4, 8], **fields))
+
+
+def test_one_name_with_two_shapes_is_refused():
+    training = Training(make_settings())
+    training.respond(make_steps(SPEC, [0]))
+    with pytest.raises(GameError, match="own Behavior Name"):
+        training.respond(make_steps(make_spec(sensors=(2,)), [1]))

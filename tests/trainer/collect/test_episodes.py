@@ -1,0 +1,48 @@
+import itertools
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from communicator.game import DECISION, DONE, INTERRUPTED
+from tests.support.builders import make_spec, make_steps
+from trainer.collect.episodes import EpisodeTracker
+from trainer.events import Episode
+
+SPEC = make_spec()
+
+
+def test_an_ending_and_a_new_start_in_one_list():
+    tracker = EpisodeTracker(itertools.count())
+    tracker.track(make_steps(SPEC, [0], rewards=0.5))
+    tracker.track(make_steps(SPEC, [0], rewards=1))
+    tracked = tracker.track(
+        make_steps(SPEC, [0, 7, 0], [INTERRUPTED, DONE, DECISION], [2, 9, 4], group_rewards=3)
+    )
+    assert tracked.completed == [Episode(reward=3.5, group_reward=3, length=2, interrupted=True)]
+    assert tracked.outcome_count == 1
+    assert tracker.open_episodes().tolist() == [tracked.serials[2]] != [tracked.serials[0]]
+
+
+RECORD = st.tuples(
+    st.integers(0, 25), st.sampled_from([DECISION, DECISION, DONE, INTERRUPTED]), st.integers(-3, 3)
+)
+EXCHANGE = st.lists(
+    RECORD, min_size=1, max_size=30, unique_by=lambda record: (record[0], record[1] == DECISION)
+)
+
+
+@given(st.lists(EXCHANGE, max_size=12))
+def test_agrees_with_following_each_agent_alone(exchanges):
+    tracker, open_episodes = EpisodeTracker(itertools.count()), {}
+    for records in exchanges:
+        completed, outcome_count = [], 0
+        for agent, kind, reward in records:
+            outcome_count += agent in open_episodes
+            total, length = open_episodes.pop(agent, (0, 0))
+            if kind == DECISION:
+                open_episodes[agent] = total + reward, length + 1
+            elif length:
+                completed.append(Episode(total + reward, 0, length, kind == INTERRUPTED))
+        tracked = tracker.track(make_steps(SPEC, *zip(*records, strict=True)))
+        assert (tracked.completed, tracked.outcome_count) == (completed, outcome_count)
+        assert len(set(tracker.open_episodes())) == len(open_episodes)

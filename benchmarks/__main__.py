@@ -7,7 +7,7 @@ import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
-from benchmarks.learning import TARGET_REWARD, measure_curve, peer_curve
+from benchmarks.learning import measure_curve, peer_curve
 from benchmarks.rows import ROWS
 from benchmarks.speed import Timing, measure_timing
 
@@ -46,18 +46,18 @@ def compare_speed(peer: Path, names: Iterable[str], repeats: int) -> None:
 
 
 def compare_learning(peer: Path, names: Iterable[str], seed_count: int) -> None:
-    print_header("Row", "Reward", "Thousand steps, ours: mean (range)", "Peer", "Ratio")
+    print_header("Row", "Milestone", "Thousand steps, ours: mean (range)", "Peer", "Ratio")
     for name in names:
         seeds = range(1, seed_count + 1)
         sides = (
             [measure_curve(OURS, ROWS[name], seed) for seed in seeds],
             [peer_curve(peer, name, seed) for seed in seeds],
         )
-        for goal in ("10", "50", str(TARGET_REWARD), "summary"):
+        for goal in sides[0][0]:
             ours, theirs = ([(curve[goal] or math.inf) / 1000 for curve in curves] for curves in sides)
             print_row(
                 name,
-                f"{TARGET_REWARD}, by own summaries" if goal == "summary" else goal,
+                goal,
                 *(
                     f"{statistics.mean(side):.0f} ({min(side):.0f} to {max(side):.0f})"
                     for side in (ours, theirs)

@@ -9,8 +9,9 @@ import numpy as np
 from benchmarks.rows import ROWS, Row
 from benchmarks.running import Episode, running
 
+FULL_REWARD = 100
 TARGET_REWARD = 90
-_CURVE_REWARDS = (5, 10, 30, 50, 70, TARGET_REWARD)
+_DROP_WINDOW = 12_000  # steps
 _PEER_CURVES = Path(__file__).with_name("peer_curves")
 
 
@@ -23,15 +24,33 @@ def steps_to_reach(episodes: list[Episode], reward: float, window: int) -> int |
     return episodes[reached[0] + window - 1].steps if len(reached) else None
 
 
+def steps_to_survive(episodes: list[Episode], steps_per_drop: int) -> int | None:
+    """The game's step count when a ball was first dropped at most once in `steps_per_drop` steps.
+
+    This shows early progress, which rewards hide while the good episodes have yet to end.
+    """
+    drops = np.array([episode.steps for episode in episodes if episode.reward < FULL_REWARD - 0.5])
+    ends = np.arange(_DROP_WINDOW, episodes[-1].steps if episodes else 0, 500)
+    counts = np.searchsorted(drops, ends) - np.searchsorted(drops, ends - _DROP_WINDOW)
+    reached = ends[counts * steps_per_drop <= _DROP_WINDOW]
+    return int(reached[0]) if len(reached) else None
+
+
 def measure_curve(trainer: Path, row: Row, seed: int) -> dict[str, int | None]:
-    """Steps to each reward by the game's count, and to the target by the trainer's own summaries."""
+    """The steps to each milestone. All but the last are by the game's count."""
     with running(trainer, row, seed) as run:
 
         def curve() -> dict[str, int | None]:
             episodes = next(iter(run.episodes()), [])
-            by_game = {str(reward): steps_to_reach(episodes, reward, row.agents) for reward in _CURVE_REWARDS}
-            by_summary = next((step for step, reward in run.summaries() if reward >= TARGET_REWARD), None)
-            return {**by_game, "summary": by_summary}
+            reported = (step for step, reward in run.summaries() if reward >= TARGET_REWARD)
+            return {
+                **{f"a drop in {steps} steps": steps_to_survive(episodes, steps) for steps in (100, 1000)},
+                **{
+                    f"reward {reward}": steps_to_reach(episodes, reward, row.agents)
+                    for reward in (50, TARGET_REWARD)
+                },
+                f"reward {TARGET_REWARD} in its own summary": next(reported, None),
+            }
 
         run.wait_until(lambda: all(curve().values()), poll_seconds=3)
         return curve()

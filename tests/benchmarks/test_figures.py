@@ -1,6 +1,6 @@
 import yaml
 
-from benchmarks.learning import steps_to_reach
+from benchmarks.learning import steps_to_reach, steps_to_survive
 from benchmarks.rows import ROWS
 from benchmarks.running import Episode
 from benchmarks.speed import steps_per_second
@@ -12,6 +12,15 @@ EPISODES = [Episode(100, 1, 0), Episode(200, 2, 100), Episode(300, 4, 60), Episo
 
 def test_steps_to_reach_a_trailing_mean():
     assert [steps_to_reach(EPISODES, reward, window=2) for reward in (50, 80, 81)] == [200, 300, None]
+
+
+def test_steps_to_survive_counts_drops_in_a_window():
+    episodes = [
+        *(Episode(steps, 0, 5) for steps in (100, 600, 1100)),
+        Episode(1200, 0, 100),
+        Episode(20000, 0, 100),
+    ]
+    assert [steps_to_survive(episodes, steps) for steps in (4000, 6000, 12000)] == [12000, 12500, 13000]
 
 
 def test_speed_adds_up_games_from_their_first_episode_to_their_last():

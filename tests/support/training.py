@@ -1,5 +1,7 @@
 """The real collector and learner in this process, for games written as a few lines of a test."""
 
+from concurrent.futures import Future
+
 import numpy as np
 
 from trainer.collect.brain import Brain
@@ -28,11 +30,11 @@ class Training:
         return [event.metrics[tag] for event in self.events if isinstance(event, Updated)]
 
     def update(self, behavior, trajectories, step):
-        graphs = []
+        graph = Future()
         self.events.append(
-            Updated(behavior, self.learners[behavior].update(trajectories, step, graphs.append))
+            Updated(behavior, self.learners[behavior].update(trajectories, step, graph.set_result))
         )
-        return graphs[0]
+        return graph
 
     def save(self, behavior, progress, reward):
         self.events.append(("save", progress.step))

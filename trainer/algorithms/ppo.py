@@ -16,15 +16,22 @@ from trainer.experience.rollout import Trajectories
 from trainer.networks.actor_critic import Actor, Critic
 
 _VALUE_LOSS_WEIGHT = 0.5
-_ROWS_PER_EVALUATION = 2048  # bounds the memory of the critic's pass over a whole rollout
+_ROWS_PER_EVALUATION = 2048  # bounds the memory of a pass over a whole rollout
+_MAX_IMPORTANCE = 2.0  # so that no single stale step can dominate a minibatch
 
 
 def clipped_policy_loss(
     log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, epsilon: float
 ) -> Tensor:
     """Each action dimension's ratio is clipped on its own; a joint ratio over many would clip far sooner."""
-    ratio = torch.exp(log_probs - old_log_probs)
-    return -torch.minimum(ratio * advantages, ratio.clamp(1 - epsilon, 1 + epsilon) * advantages).mean()
+    # min(ratio * A, clip(ratio) * A) = min(ratio * A, A + epsilon * |A|), which has fewer steps to differentiate.
+    ceilings = advantages.add(advantages.abs(), alpha=epsilon)
+    return -(torch.exp(log_probs - old_log_probs) * advantages).clamp(max=ceilings).mean()
+
+
+def importance(log_probs: Tensor, acting_log_probs: Tensor) -> Tensor:
+    """How much more likely the policy is now to take each action than the policy that took it was."""
+    return torch.exp(log_probs - acting_log_probs).clamp(max=_MAX_IMPORTANCE)
 
 
 class PPO:
@@ -57,12 +64,10 @@ class PPO:
         beta = scheduled(hyper.beta_schedule, hyper.beta, 1e-5, share_done)
 
         rows = trajectories.rows_with_outcome()
-        with torch.no_grad():
-            observations = [torch.from_numpy(values) for values in trajectories.observations]
-            self._actor.scaling.observe([values[rows] for values in observations])
-            scaled = self._actor.scaling(observations)
-            chunks = zip(*(values.split(_ROWS_PER_EVALUATION) for values in scaled), strict=True)
-            values = torch.cat([self._critic(chunk) for chunk in chunks]).numpy()[:, 0]
+        observations = [torch.from_numpy(values) for values in trajectories.observations]
+        self._actor.scaling.observe([values[rows] for values in observations])
+        scaled = self._actor.scaling(observations)
+        values = _evaluate(lambda *inputs: self._critic(inputs), scaled).numpy()[:, 0]
         advantages = estimate_advantages(
             rows=rows,
             kinds=trajectories.kinds,
@@ -73,16 +78,20 @@ class PPO:
             time_horizon=self._settings.time_horizon,
         )
         all_returns = _column(advantages + values[rows])
-        all_advantages = _column((advantages - advantages.mean()) / (advantages.std() + 1e-10))
         all_inputs = [sensor[rows] for sensor in scaled]
+        *all_actions, acting_log_probs = (torch.from_numpy(column[rows]) for column in trajectories.choices)
         all_allowed = torch.from_numpy(trajectories.allowed_actions[rows]).float()
-        all_choices = [torch.from_numpy(column[rows]) for column in trajectories.choices]
+        all_decisions = [all_allowed, *all_actions, *all_inputs]
+
+        # Some steps were taken by the previous policy. Clipping against the current one, and weighting by
+        # the ratio between the two, keeps them from holding it back (Hilton, Cobbe and Schulman 2021).
+        all_old_log_probs = _evaluate(self._log_probs, all_decisions)
+        normalized = _column((advantages - advantages.mean()) / (advantages.std() + 1e-10))
+        all_advantages = normalized * importance(all_old_log_probs, acting_log_probs)
 
         policy_losses, value_losses, entropies = [], [], []
-        for minibatch in self._minibatches(
-            [all_returns, all_advantages, all_allowed, *all_choices, *all_inputs]
-        ):
-            returns, advantage, allowed, continuous, discrete, old_log_probs, *inputs = minibatch
+        for minibatch in self._minibatches([all_returns, all_advantages, all_old_log_probs, *all_decisions]):
+            returns, advantage, old_log_probs, allowed, continuous, discrete, *inputs = minibatch
             hidden = self._actor.encoder(inputs)
             distribution = self._actor.head(hidden, allowed)
             log_probs = distribution.log_probs(continuous, discrete)
@@ -123,12 +132,21 @@ class PPO:
             optimizer.load_state_dict(state["optimizers"][name])
         self._random.set_state(state["random"])
 
+    def _log_probs(self, allowed: Tensor, continuous: Tensor, discrete: Tensor, *inputs: Tensor) -> Tensor:
+        return self._actor.head(self._actor.encoder(inputs), allowed).log_probs(continuous, discrete)
+
     def _minibatches(self, columns: Sequence[Tensor]) -> Iterator[tuple[Tensor, ...]]:
         """Every epoch in a new order, without its last partial minibatch."""
         size, count = self._hyperparameters.batch_size, len(columns[0])
         for _ in range(self._hyperparameters.num_epoch):
             order = torch.randperm(count, generator=self._random)[: count - count % size]
             yield from zip(*(column[order].split(size) for column in columns), strict=True)
+
+
+@torch.no_grad()
+def _evaluate(function: Callable[..., Tensor], columns: Sequence[Tensor]) -> Tensor:
+    chunks = zip(*(column.split(_ROWS_PER_EVALUATION) for column in columns), strict=True)
+    return torch.cat([function(*chunk) for chunk in chunks])
 
 
 def _column(values: np.ndarray) -> Tensor:

@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections import deque
+from concurrent.futures import Future
 from typing import Protocol
 
 import numpy as np
@@ -16,12 +17,15 @@ from trainer.events import Emit, EpisodesCompleted, Progress, SummaryDue
 from trainer.experience.rollout import Rollout, Trajectories
 
 _RECENT_EPISODES = 20
+# The games play this share of the next buffer with the old policy while the new one is trained. It is a
+# count of steps, not a time, so that a seed decides the run. docs/architecture.md has the trade-off.
+_OVERLAP = 0.25
 
 
 class Learning(Protocol):
     """The boundary to the learner: experience in, an acting graph out."""
 
-    def update(self, behavior: str, trajectories: Trajectories, step: int) -> bytes: ...
+    def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]: ...
 
     def save(self, behavior: str, progress: Progress, reward: float | None) -> None:
         """Does not wait for the files."""
@@ -57,6 +61,7 @@ class Brain:
         self._trackers: dict[tuple[int, int], EpisodeTracker] = {}  # by game and team
         self._serials = itertools.count()
         self._rollout = Rollout()
+        self._next_graph: Future[bytes] | None = None
         self._outcome_count = 0
         self._outcomes_per_update = max(
             settings.hyperparameters.buffer_size, settings.hyperparameters.batch_size
@@ -85,8 +90,7 @@ class Brain:
             if self._learner:
                 self._rollout.append(tracked.serials, steps, choices)
                 self._outcome_count += tracked.outcome_count
-                if self._outcome_count >= self._outcomes_per_update:
-                    self._update(self._learner)
+                self._learn(self._learner)
             self._mark_milestones(previous_step)
         if decision_count < len(steps.agent_ids):
             deciding = steps.kinds == DECISION
@@ -106,12 +110,16 @@ class Brain:
             self._emit(EpisodesCompleted(self.name, self.progress, tracked.completed))
         return tracked
 
-    def _update(self, learner: Learning) -> None:
+    def _learn(self, learner: Learning) -> None:
         started = time.perf_counter()
-        open_episodes = np.concatenate([tracker.open_episodes() for tracker in self._trackers.values()])
-        self._outcome_count = 0
-        self._policy.load(learner.update(self.name, self._rollout.take(open_episodes), self.step))
-        self.update_count += 1
+        if self._next_graph and self._outcome_count >= _OVERLAP * self._outcomes_per_update:
+            self._policy.load(self._next_graph.result())
+            self._next_graph = None
+        if self._outcome_count >= self._outcomes_per_update:
+            open_episodes = np.concatenate([tracker.open_episodes() for tracker in self._trackers.values()])
+            self._next_graph = learner.update(self.name, self._rollout.take(open_episodes), self.step)
+            self._outcome_count = 0
+            self.update_count += 1
         self.seconds_waiting_for_updates += time.perf_counter() - started
 
     def _mark_milestones(self, previous_step: int) -> None:

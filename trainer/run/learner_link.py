@@ -5,10 +5,11 @@ Learning has a process of its own because small updates hold the GIL nearly all 
 
 import contextlib
 import pickle
-import queue
 import subprocess
 import sys
 import threading
+from collections import deque
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,18 +32,19 @@ class Reply:
 @dataclass(frozen=True)
 class Failure:
     error: Exception
-    is_reply: bool  # or else it came from work that nobody waits for
+    is_reply: bool  # or else the request was answered before it failed
 
 
 class LearnerLink:
-    """Requests are carried out in order. One thread at a time may make them."""
+    """Requests are carried out in order, and each gets one reply. One thread at a time may make them."""
 
     def __init__(self, folder: RunFolder, emit: Emit) -> None:
         self.failure: Exception | None = None
         self._folder = folder
         self._emit = emit
-        self._replies: queue.SimpleQueue[Reply | Failure] = queue.SimpleQueue()
-        self._is_closing = False
+        self._awaited: deque[Future[Any]] = deque()
+        self._exit_error: TrainerError | None = None
+        self._lock = threading.Lock()
         # Not multiprocessing, whose spawn would run the user's main script again. -P keeps a trainer.py
         # in the working folder from being imported in our place.
         self._process = subprocess.Popen(
@@ -64,54 +66,54 @@ class LearnerLink:
         resume: bool,
     ) -> tuple[Progress, bytes]:
         """Creates a behavior's networks. Returns where it stands, and its acting graph."""
-        return self._ask("add", behavior, spec, settings, seed, source, resume)
+        return self._ask("add", behavior, spec, settings, seed, source, resume).result()
 
-    def update(self, behavior: str, trajectories: Trajectories, step: int) -> bytes:
+    def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]:
         return self._ask("update", behavior, trajectories, step)
 
     def save(self, behavior: str, progress: Progress, reward: float | None) -> None:
-        self._send("save_or_warn", behavior, self._folder, progress, reward)
+        self._ask("save_or_warn", behavior, self._folder, progress, reward)
 
     def save_and_wait(self, behavior: str, progress: Progress, reward: float | None) -> None:
-        self._ask("save", behavior, self._folder, progress, reward)
+        self._ask("save", behavior, self._folder, progress, reward).result()
 
     def close(self) -> None:
         """Drops any work that has not been waited for."""
-        self._is_closing = True
         self._process.kill()
         with contextlib.suppress(OSError), self._process:
             self._reader.join()
 
-    def _send(self, *request: Any) -> None:
+    def _ask(self, *request: Any) -> Future[Any]:
         assert self._process.stdin
+        reply: Future[Any] = Future()
+        with self._lock:
+            if self._exit_error:
+                raise self._exit_error
+            self._awaited.append(reply)
         # If the process is gone, the reader says so.
         with contextlib.suppress(OSError):
             pickle.dump(request, self._process.stdin, pickle.HIGHEST_PROTOCOL)
             self._process.stdin.flush()
-
-    def _ask(self, *request: Any) -> Any:
-        self._send(*request)
-        reply = self._replies.get()
-        if isinstance(reply, Reply):
-            return reply.value
-        if not reply.is_reply:  # the process is gone, so later requests fail too
-            self._replies.put(reply)
-        raise reply.error
+        return reply
 
     def _read(self) -> None:
         assert self._process.stdout
         with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
             while True:
                 match message := pickle.load(self._process.stdout):
-                    case Reply() | Failure(is_reply=True):
-                        self._replies.put(message)
-                    case Failure(error):
-                        self.failure = error
+                    case Reply(value):
+                        self._awaited.popleft().set_result(value)
+                    case Failure(error, is_reply):
+                        self.failure = self.failure or error
+                        if is_reply:
+                            self._awaited.popleft().set_exception(error)
                     case _:
                         self._emit(message)
-        if not self._is_closing:
-            self.failure = TrainerError(
-                f"The learner process ended unexpectedly (exit code {self._process.wait()}). If memory ran "
-                "out, lower buffer_size or hidden_units. --resume goes on from the last checkpoint."
-            )
-            self._replies.put(Failure(self.failure, is_reply=False))
+        error = TrainerError(
+            f"The learner process ended unexpectedly (exit code {self._process.wait()}). If memory ran "
+            "out, lower buffer_size or hidden_units. --resume goes on from the last checkpoint."
+        )
+        with self._lock:
+            self.failure = self._exit_error = error
+            for reply in self._awaited:
+                reply.set_exception(error)

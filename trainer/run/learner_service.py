@@ -31,7 +31,7 @@ class LearnerService:
         self._owes_reply = False
 
     def carry_out(self, method: str, *arguments: Any) -> None:
-        self._owes_reply = method != "save_or_warn"
+        self._owes_reply = True
         try:
             getattr(self, method)(*arguments)
         except TrainerError as error:
@@ -68,6 +68,7 @@ class LearnerService:
             self._send(
                 Notice(f"{error} Training goes on, and the next checkpoint tries again.", is_warning=True)
             )
+        self._reply(None)
 
     def _write(self, behavior: str, folder: RunFolder, progress: Progress, reward: float | None) -> None:
         if self._saved_steps.get(behavior) == progress.step:

@@ -26,7 +26,7 @@ from trainer.run.games import create_games
 from trainer.run.learner_link import LearnerLink
 from trainer.run.start import StartingPoint
 
-_SECONDS_BETWEEN_CHECKS = 0.05
+_SECONDS_BETWEEN_CHECKS = 0.1
 
 
 class Session:

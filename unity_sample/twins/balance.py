@@ -24,13 +24,13 @@ class Balance:
     def __init__(self, agent_count: int, seed: int, behavior_name: str | None = None) -> None:
         self.behavior = Behavior(behavior_name or "Balance", sensor_sizes=[8], continuous_size=2)
         self._random = np.random.default_rng(seed)
-        self._gravity = np.zeros((agent_count, 1))
+        self._pull = np.zeros((agent_count, 1))  # speed gained in a decision on a vertical tray
         # Each part has an x and a z column. Together they are the observation.
         self._state = np.zeros((4, agent_count, 2))
         self._tilt, self._position, self._velocity, self._last_push = self._state
 
     def begin_episodes(self, agents: Array, parameters: Mapping[str, float]) -> None:
-        self._gravity[agents] = parameters.get("gravity", 9.81)
+        self._pull[agents] = ROLLING_SHARE * SECONDS_PER_DECISION * parameters.get("gravity", 9.81)
         self._state[:, agents] = 0
         self._tilt[agents] = self._random.uniform(-START_TILT, START_TILT, (len(agents), 2))
         self._position[agents] = self._random.uniform(-START_OFFSET, START_OFFSET, (len(agents), 2))
@@ -39,9 +39,15 @@ class Balance:
         return [self._state.transpose(1, 0, 2).reshape(-1, 8)]
 
     def act(self, actions: Actions) -> tuple[Array, Array]:
-        self._last_push[:] = actions.continuous.clip(-1, 1)
-        self._tilt[:] = (self._tilt + TILT_PER_DECISION * self._last_push).clip(-MAX_TILT, MAX_TILT)
-        self._velocity += ROLLING_SHARE * SECONDS_PER_DECISION * self._gravity * np.sin(self._tilt)
+        self._last_push[:] = _clamp(actions.continuous, 1)
+        self._tilt[:] = _clamp(self._tilt + TILT_PER_DECISION * self._last_push, MAX_TILT)
+        self._velocity += self._pull * np.sin(self._tilt)
         self._position += SECONDS_PER_DECISION * self._velocity
-        dropped = np.abs(self._position).max(axis=1) > TRAY_HALF_WIDTH
+        outside = np.abs(self._position) > TRAY_HALF_WIDTH
+        dropped = outside[:, 0] | outside[:, 1]
         return np.where(dropped, REWARD_FOR_DROPPING, REWARD_PER_DECISION), dropped
+
+
+def _clamp(values: Array, limit: float) -> Array:
+    # np.clip spends longer checking its arguments than this takes.
+    return np.minimum(np.maximum(values, -limit), limit)

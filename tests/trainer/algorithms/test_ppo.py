@@ -7,7 +7,7 @@ import torch
 from communicator.game import DECISION, DONE, INTERRUPTED
 from tests.support.builders import make_settings, make_spec, make_steps
 from tests.support.training import Training
-from trainer.algorithms.ppo import clipped_policy_loss
+from trainer.algorithms.ppo import clipped_policy_loss, importance
 
 AGENTS = range(32)
 
@@ -51,6 +51,11 @@ def test_each_dimension_is_clipped_alone():
     ratios, advantages = torch.tensor([[1.5, 0.5], [1.5, 0.5]]), torch.tensor([[2.0], [-1.0]])
     loss = clipped_policy_loss(ratios.log(), torch.zeros(2, 2), advantages, epsilon=0.2)
     assert loss.item() == pytest.approx(-(1.2 * 2 + 0.5 * 2 - 1.5 - 0.8) / 4)
+
+
+def test_importance_is_the_ratio_of_probabilities_up_to_two():
+    weights = importance(torch.tensor([0.1, 0.3, 0.9]).log(), torch.tensor([0.2, 0.2, 0.2]).log())
+    assert weights.tolist() == pytest.approx([0.5, 1.5, 2])
 
 
 @pytest.mark.parametrize(

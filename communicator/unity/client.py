@@ -80,7 +80,7 @@ class Client:
     def __init__(self, port: int, host: str = "localhost") -> None:
         self.constants: dict[str, float] = {}  # environment parameters; sampled ones are not supported
         self._channel = grpc.insecure_channel(f"{host}:{port}", options=[("grpc.enable_http_proxy", 0)])
-        self._call = self._channel.unary_unary(f"/{schema.SERVICE}/{schema.METHOD}")
+        self._call = self._channel.unary_unary(schema.METHOD_PATH)
         self._announced: set[str] = set()
         introduction = {
             "name": "AcademySingleton",

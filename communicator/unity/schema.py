@@ -8,8 +8,7 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-SERVICE = "communicator_objects.UnityToExternalProto"
-METHOD = "Exchange"
+METHOD_PATH = "/communicator_objects.UnityToExternalProto/Exchange"
 API_VERSION = "1.5.0"
 STATUS_OK = 200
 STATUS_STOP = 400

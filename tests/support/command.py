@@ -35,7 +35,7 @@ def wait_until(condition, seconds=90):
 def raw_exchange(port, host="127.0.0.1"):
     options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
     with grpc.insecure_channel(f"{host}:{port}", options=options) as channel:
-        yield channel.unary_unary(f"/{schema.SERVICE}/{schema.METHOD}")
+        yield channel.unary_unary(schema.METHOD_PATH)
 
 
 def write_build(path, script):

@@ -17,6 +17,7 @@ from trainer.networks.actor_critic import Actor, Critic
 
 _VALUE_LOSS_WEIGHT = 0.5
 _ROWS_PER_EVALUATION = 2048  # bounds the memory of a pass over a whole rollout
+_MAX_LOG_RATIO = 20.0  # an infinite ratio would give NaN gradients, even where it is clipped
 _MAX_IMPORTANCE = 2.0  # so that no single stale step can dominate a minibatch
 
 
@@ -26,7 +27,8 @@ def clipped_policy_loss(
     """Each action dimension's ratio is clipped on its own; a joint ratio over many would clip far sooner."""
     # min(ratio * A, clip(ratio) * A) = min(ratio * A, A + epsilon * |A|), which has fewer steps to differentiate.
     ceilings = advantages.add(advantages.abs(), alpha=epsilon)
-    return -(torch.exp(log_probs - old_log_probs) * advantages).clamp(max=ceilings).mean()
+    ratios = (log_probs - old_log_probs).clamp(max=_MAX_LOG_RATIO).exp()
+    return -(ratios * advantages).clamp(max=ceilings).mean()
 
 
 def importance(log_probs: Tensor, acting_log_probs: Tensor) -> Tensor:

@@ -50,9 +50,6 @@ def _learn(arguments: argparse.Namespace) -> None:
         sys.stdout.buffer.write(settings.to_yaml().encode())
         return
 
-    # gRPC reads these at import. Its own log lines would break up the console.
-    os.environ.setdefault("GRPC_VERBOSITY", "ERROR" if settings.debug else "NONE")
-    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     # numpy multiplies no matrices here, and its idle threads would cost memory and start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from trainer.cli.interrupts import stop_on_interrupt

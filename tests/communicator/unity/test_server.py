@@ -77,7 +77,7 @@ def test_a_stopping_server_tells_the_game_to_quit(server):
 def test_a_stranger_does_not_disturb_the_game(server, recorder):
     client = Client(server.ports[0])
     with raw_exchange(server.ports[0]) as stranger:
-        assert stranger(b"\xff\xff") == stranger(REQUESTS[2]) == STOP_REPLY
+        assert stranger(b"\xff\xff") == stranger(b"") == STOP_REPLY
     assert client.exchange(one_decision()) and server.failure is None
     assert len(recorder.steps) == 1
 
@@ -87,3 +87,17 @@ def test_a_new_handshake_replaces_a_game_that_left_without_a_word(server, record
         with raw_exchange(server.ports[0]) as exchange:
             assert STOP_REPLY not in [exchange(request) for request in REQUESTS[:3]]
     assert (recorder.forget_count, len(recorder.steps)) == (2, 2)
+
+
+def test_a_game_that_dials_again_goes_on_where_it_was(server, recorder):
+    for requests in (REQUESTS[:3], REQUESTS[3:5]):
+        with raw_exchange(server.ports[0]) as exchange:
+            assert STOP_REPLY not in [exchange(request) for request in requests]
+    assert (recorder.forget_count, len(recorder.steps)) == (1, 3)
+
+
+def test_a_game_that_was_replaced_is_told_to_quit(server):
+    with raw_exchange(server.ports[0]) as first, raw_exchange(server.ports[0]) as second:
+        for exchange in (first, second):
+            exchange(REQUESTS[0])
+        assert first(REQUESTS[1]) == STOP_REPLY != second(REQUESTS[1])

@@ -62,6 +62,22 @@ def test_a_pause_is_no_timeout_and_endless_episodes_are_never_a_number(command):
     assert command.episodes("Ball") == []
 
 
+def test_play_after_an_editor_crash_goes_on_without_splicing_episodes(command):
+    trainer, port = command.wait_for_editor()
+    requests = captures.frames("periods")[0]
+    with raw_exchange(port) as exchange:
+        for request in requests[:3]:
+            exchange(request)
+    trainer.wait_for("Lost the connection")
+    with raw_exchange(port) as exchange:
+        for request in requests:
+            exchange(request)
+    trainer.finish()
+    assert [int(row["length"]) for row in command.episodes("Fast")] == [
+        row[1] for row in captures.counted_episodes("periods")["Fast"]
+    ]
+
+
 def test_each_behavior_has_its_own_settings_and_the_run_waits_for_all(command):
     config = command.config(
         "behaviors:\n  A: {max_steps: 20}\n  ../B: {max_steps: 60, network_settings: {hidden_units: 8}}"

@@ -11,7 +11,7 @@ import sys, grpc
 from communicator.unity import schema
 argument = lambda name: sys.argv[sys.argv.index(name) + 1]
 channel = grpc.insecure_channel("localhost:" + argument("--mlagents-port"), [("grpc.enable_http_proxy", 0)])
-call = channel.unary_unary(f"/{schema.SERVICE}/{schema.METHOD}")
+call = channel.unary_unary(schema.METHOD_PATH)
 hello = schema.Message(header={"status": 200}, output={"introduction": {"api_version": "1.5.0"}})
 replies = [call(hello.SerializeToString()), call(schema.Message(header={"status": 200}).SerializeToString())]
 with open(argument("-logFile"), "w") as log:

@@ -78,7 +78,8 @@ class PlayerGame:
             self._server.close()
             hint = "" if sys.platform == "win32" else " and may be run (chmod +x)"
             raise GameError(
-                f"Cannot start {launch.command[0]}: {error.strerror}. Check that it is built for this system{hint}."
+                f"Cannot start {launch.command[0]}: {error.strerror}. "
+                f"Check that it is built for this system{hint}."
             ) from error
 
     def is_running(self) -> bool:

@@ -25,7 +25,7 @@ def clipped_policy_loss(
     log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, epsilon: float
 ) -> Tensor:
     """Each action dimension's ratio is clipped on its own; a joint ratio over many would clip far sooner."""
-    # min(ratio * A, clip(ratio) * A) = min(ratio * A, A + epsilon * |A|), which has fewer steps to differentiate.
+    # min(r * A, clip(r) * A) = min(r * A, A + epsilon * |A|), which is quicker to differentiate.
     ceilings = advantages.add(advantages.abs(), alpha=epsilon)
     ratios = (log_probs - old_log_probs).clamp(max=_MAX_LOG_RATIO).exp()
     return -(ratios * advantages).clamp(max=ceilings).mean()

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from trainer.cli.flags import SETTING_FLAGS, learn_parser
 from trainer.errors import TrainerError
-from trainer.insight.text import printable
+from trainer.text import printable
 
 
 def main() -> None:

@@ -11,15 +11,13 @@ from mlagents_envs.base_env import BehaviorSpec
 
 from communicator.game import DECISION, Actions, Steps
 from trainer.collect.episodes import EpisodeTracker, Tracked
+from trainer.collect.pacing import Pacing
 from trainer.collect.policy import Policy
 from trainer.config.behavior import BehaviorSettings
 from trainer.events import Emit, EpisodesCompleted, Progress, SummaryDue
 from trainer.experience.rollout import Rollout, Trajectories
 
 _RECENT_EPISODES = 20
-# The games play this share of the next buffer with the old policy while the new one is trained. It is a
-# count of steps, not a time, so that a seed decides the run. docs/architecture.md has the trade-off.
-_OVERLAP = 0.25
 
 
 class Learning(Protocol):
@@ -62,10 +60,7 @@ class Brain:
         self._serials = itertools.count()
         self._rollout = Rollout()
         self._next_graph: Future[bytes] | None = None
-        self._outcome_count = 0
-        self._outcomes_per_update = max(
-            settings.hyperparameters.buffer_size, settings.hyperparameters.batch_size
-        )
+        self._pacing = Pacing(settings)
         self._recent_rewards: deque[float] = deque(maxlen=_RECENT_EPISODES)
 
     @property
@@ -89,7 +84,7 @@ class Brain:
             previous_step, self.step = self.step, self.step + decision_count
             if self._learner:
                 self._rollout.append(tracked.serials, steps, choices)
-                self._outcome_count += tracked.outcome_count
+                self._pacing.count(tracked.outcome_count, tracked.completed)
                 self._learn(self._learner)
             self._mark_milestones(previous_step)
         if decision_count < len(steps.agent_ids):
@@ -112,13 +107,14 @@ class Brain:
 
     def _learn(self, learner: Learning) -> None:
         started = time.perf_counter()
-        if self._next_graph and self._outcome_count >= _OVERLAP * self._outcomes_per_update:
+        pacing, trackers = self._pacing, self._trackers.values()
+        if self._next_graph and pacing.new_policy_is_due:
             self._policy.load(self._next_graph.result())
             self._next_graph = None
-        if self._outcome_count >= self._outcomes_per_update:
-            open_episodes = np.concatenate([tracker.open_episodes() for tracker in self._trackers.values()])
+        if pacing.buffer_is_full and pacing.trajectories_are_long_enough(sum(t.open_count for t in trackers)):
+            open_episodes = np.concatenate([tracker.open_episodes() for tracker in trackers])
             self._next_graph = learner.update(self.name, self._rollout.take(open_episodes), self.step)
-            self._outcome_count = 0
+            pacing.restart()
             self.update_count += 1
         self.seconds_waiting_for_updates += time.perf_counter() - started
 

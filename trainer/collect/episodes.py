@@ -30,6 +30,10 @@ class EpisodeTracker:
         self._rewards: Array = np.zeros(0)
         self._group_rewards: Array = np.zeros(0)
 
+    @property
+    def open_count(self) -> int:
+        return len(self._slot_of)
+
     def open_episodes(self) -> Array:
         return self._serials[list(self._slot_of.values())]
 

@@ -61,7 +61,7 @@ def _inherit_default_settings(tree: Tree) -> Tree:
     for name, block in tree["behaviors"].items():
         if isinstance(block, dict):
             trainer_type = block.get("trainer_type", defaults.trainer_type)
-            # As in mlagents-learn, what default_settings imply is inherited too, such as the extrinsic reward.
+            # As in mlagents-learn, implied values are inherited too, such as the extrinsic reward.
             inherited = defaults.model_dump()
             if trainer_type != defaults.trainer_type:
                 inherited["hyperparameters"] = written.get("hyperparameters") or {}

@@ -160,7 +160,8 @@ def _move(block: Tree, old: tuple[str, ...], new: tuple[str, ...]) -> Tree:
     if current is not None and not same_value(current, value):
         raise error_at(
             key,
-            f"'{key}' differs from '{'.'.join(new)}' ({origin_of(block, new)}), which is the same setting. Keep one.",
+            f"'{key}' differs from '{'.'.join(new)}' ({origin_of(block, new)}), "
+            "which is the same setting. Keep one.",
         )
     for length in range(1, len(new)):
         if not isinstance(_get(block, new[:length]), dict | None):

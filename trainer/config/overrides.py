@@ -14,6 +14,7 @@ from trainer.config.settings import (
 from trainer.config.tree import Tree, merged, nested
 from trainer.config.yaml_reader import read_value
 from trainer.errors import TrainerError
+from trainer.text import quoted
 
 _SECTION_OF = {
     **dict.fromkeys(EnvSettings.model_fields, "env_settings"),
@@ -60,7 +61,7 @@ def _paths(tree: Tree, override: Override) -> list[tuple[str, ...]]:
         return [("behaviors", name, *_current_place(tuple(key[len(name) + 1 :].split("."))))]
     if path[0] == "behaviors" and len(path) > 2:
         if names:
-            known = ", ".join(f"'{name}'" for name in names)
+            known = quoted(names)
             raise TrainerError(f"{override.origin}: the config has no behavior '{path[1]}'. It has {known}.")
         return [(*path[:2], *_current_place(path[2:]))]
     if path[0] in RunSettings.model_fields:

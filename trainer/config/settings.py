@@ -10,6 +10,7 @@ from trainer.config.behavior import BehaviorSettings
 from trainer.config.fields import INT32_MAX, Count, Float32, Int32, Integer, Positive, Section
 from trainer.config.parameters import Parameter
 from trainer.errors import TrainerError
+from trainer.text import quoted
 
 MAX_GAMES = 1024
 SAVED_CONFIG_NAME = "configuration.yaml"
@@ -89,10 +90,11 @@ class RunSettings(Section):
     def of_behavior(self, name: str) -> BehaviorSettings:
         if settings := self.behaviors.get(name, self.default_settings):
             return settings
-        configured = ", ".join(f"'{known}'" for known in self.behaviors)
+        configured = quoted(self.behaviors)
         raise TrainerError(
             f"The game has the behavior '{name}', but the config only has {configured}. Make the name under "
-            "'behaviors:' match the Behavior Name in the agent's Behavior Parameters, or add 'default_settings:'."
+            "'behaviors:' match the Behavior Name in the agent's Behavior Parameters, "
+            "or add 'default_settings:'."
         )
 
     def to_yaml(self) -> str:

@@ -12,7 +12,7 @@ import rich.progress
 
 from trainer.collect.brain import Brain
 from trainer.insight.summaries import GROUP_REWARD, REWARD, Summary
-from trainer.insight.text import printable
+from trainer.text import printable
 
 _SECONDS_BETWEEN_REDRAWS = 0.25
 

@@ -9,7 +9,8 @@ import torch
 from mlagents_envs.base_env import ActionSpec
 from torch import Tensor, nn
 
-from trainer.networks.encoder import dense, joined
+from trainer.networks.dense import Dense
+from trainer.networks.encoder import joined
 
 _HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 # Finite, so that a branch with every action forbidden is uniform instead of NaN.
@@ -88,10 +89,10 @@ class ActionHead(nn.Module):
         super().__init__()
         self.spec = spec
         if spec.continuous_size:
-            self.mean = dense(inputs, spec.continuous_size, gain=0.2)
+            self.mean = Dense(inputs, spec.continuous_size, gain=0.2)
             self.log_deviation = nn.Parameter(torch.zeros(1, spec.continuous_size))
         if spec.discrete_branches:
-            self.logits = dense(inputs, sum(spec.discrete_branches), gain=0.1)
+            self.logits = Dense(inputs, sum(spec.discrete_branches), gain=0.1)
 
     def forward(self, hidden: Tensor, allowed: Tensor) -> ActionDistribution:
         """`allowed` is 1.0 for each discrete action that may be taken, and 0.0 for the others."""

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 from trainer.config.behavior import NetworkSettings
 from trainer.networks.actions import ActionDistribution, ActionHead
-from trainer.networks.encoder import Encoder, dense
+from trainer.networks.dense import Dense
+from trainer.networks.encoder import Encoder
 from trainer.networks.normalizer import SensorScaling
 
 
@@ -35,7 +36,7 @@ class Critic(nn.Module):
     def __init__(self, spec: BehaviorSpec, settings: NetworkSettings, shared: Encoder | None = None) -> None:
         super().__init__()
         self.encoder = shared or Encoder(_sensor_sizes(spec), settings)
-        self.head = dense(self.encoder.size, 1)
+        self.head = Dense(self.encoder.size, 1)
         nn.init.xavier_uniform_(self.head.weight)
 
     def forward(self, scaled: Sequence[Tensor]) -> Tensor:

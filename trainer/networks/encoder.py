@@ -7,14 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trainer.config.behavior import NetworkSettings
-
-
-def dense(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
-    """Initialized as in mlagents-learn, whose configs are tuned to it."""
-    layer = nn.Linear(inputs, outputs)
-    nn.init.normal_(layer.weight, std=gain / inputs**0.5)
-    nn.init.zeros_(layer.bias)
-    return layer
+from trainer.networks.dense import Dense
 
 
 def joined(columns: Sequence[Tensor]) -> Tensor:
@@ -27,7 +20,7 @@ class Encoder(nn.Module):
         self.size = settings.hidden_units
         # mlagents-learn builds the first layer even for num_layers: 0.
         input_sizes = [sum(sensor_sizes), *[self.size] * (settings.num_layers - 1)]
-        self.layers = nn.ModuleList(dense(inputs, self.size) for inputs in input_sizes)
+        self.layers = nn.ModuleList(Dense(inputs, self.size) for inputs in input_sizes)
 
     def forward(self, scaled: Sequence[Tensor]) -> Tensor:
         hidden = joined(scaled)

@@ -18,7 +18,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # what a damaged file raises depends on where the damage is
         raise TrainerError(
-            f"{path} is damaged, or is not a checkpoint. Copy one of the numbered .pt files beside it over it."
+            f"{path} is damaged, or is not a checkpoint. Replace it with a numbered .pt file from its folder."
         ) from error
     if not isinstance(checkpoint, dict) or "format_version" not in checkpoint:
         raise TrainerError(

@@ -4,6 +4,7 @@ Learning has a process of its own because small updates hold the GIL nearly all 
 """
 
 import contextlib
+import os
 import pickle
 import subprocess
 import sys
@@ -51,6 +52,8 @@ class LearnerLink:
             [sys.executable, "-P", "-m", "trainer.run.learner_service"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            # By default torch's idle threads spin, on the cores that the games need.
+            env={"OMP_WAIT_POLICY": "PASSIVE", **os.environ},
             **OWN_PROCESS_GROUP,
         )
         self._reader = threading.Thread(target=self._read, name="learner link", daemon=True)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
-from trainer.run.folder import RunFolder
+from trainer.run.folder import RunFolder, write_atomically
+from trainer.text import quoted
 
 
 class Source(NamedTuple):
@@ -27,7 +28,7 @@ class StartingPoint:
         )
         # Watching a run means its own model, unless the user points at another.
         self._uses_own = flags.resume or (flags.inference and not self._donor)
-        self.replaces_results = False
+        self._replaces_results = self._has_claimed_folder = False
 
         if self._donor:
             _require_checkpoints(self._donor, "initialize from", "Check --initialize-from and --results-dir.")
@@ -41,7 +42,7 @@ class StartingPoint:
             )
         elif folder.results():
             self._check_replacing(flags.force)
-            self.replaces_results = True
+            self._replaces_results = True
 
     def source_of(self, behavior: str) -> Source:
         own = self._folder.checkpoint(behavior)
@@ -64,6 +65,18 @@ class StartingPoint:
                 f"There is no checkpoint at {path}. Correct or remove init_path of '{behavior}'."
             )
         return Source(path)
+
+    def claim_folder(self) -> None:
+        """Put off until a behavior can really train, so that a run that fails to start alters nothing."""
+        if self._has_claimed_folder:
+            return
+        self._has_claimed_folder = True
+        if self._replaces_results:
+            self._folder.delete_results()
+        saved = self._settings.model_copy(deep=True)
+        # These say what to do once, and would surprise whoever reuses the file.
+        saved.checkpoint_settings.force = saved.checkpoint_settings.resume = False
+        write_atomically(self._folder.configuration, saved.to_yaml().encode())
 
     def unfinished_behaviors(self) -> set[str]:
         """Those that a resumed run has yet to finish, even if the game is slow to show them."""
@@ -102,7 +115,7 @@ def _require_checkpoints(folder: RunFolder, purpose: str, advice: str) -> None:
 
 
 def _not_in_run(behavior: str, folder: RunFolder) -> TrainerError:
-    saved = ", ".join(f"'{name}'" for name in folder.saved_behaviors())
+    saved = quoted(folder.saved_behaviors())
     return TrainerError(
         f"The game has the behavior '{behavior}', but {folder.path} only has {saved}. "
         "Choose another run, or change the Behavior Name in the agent's Behavior Parameters."

@@ -37,8 +37,9 @@ def check_behavior(name: str, spec: BehaviorSpec, settings: BehaviorSettings) ->
         is_goal = sensor.observation_type == ObservationType.GOAL_SIGNAL
         if is_goal and settings.network_settings.goal_conditioning_type == "hyper":
             raise TrainerError(
-                f"'goal_conditioning_type: hyper' is not supported yet, and behavior '{name}' has the goal signal "
-                f"'{sensor.name}'. Use --set goal_conditioning_type=none to treat it as a plain observation."
+                f"'goal_conditioning_type: hyper' is not supported yet, and behavior '{name}' has the "
+                f"goal signal '{sensor.name}'. "
+                "Use --set goal_conditioning_type=none to treat it as a plain observation."
             )
     if not any(sensor.shape[0] for sensor in spec.observation_specs):
         raise TrainerError(
@@ -47,7 +48,8 @@ def check_behavior(name: str, spec: BehaviorSpec, settings: BehaviorSettings) ->
     actions = spec.action_spec
     if not (actions.continuous_size or actions.discrete_branches) or 0 in actions.discrete_branches:
         raise TrainerError(
-            f"Behavior '{name}' has no actions, or a branch of size 0. Set its Actions in Behavior Parameters."
+            f"Behavior '{name}' has no actions, or a branch of size 0. "
+            "Set its Actions in Behavior Parameters."
         )
 
 

@@ -78,7 +78,8 @@ def test_a_crashed_build_is_restarted_until_the_limit(start):
 
 def test_a_build_gets_time_to_quit_by_itself(start, tmp_path):
     recorder = Recorder()
-    script = "try:\n c = connect()\n while True: c.exchange([])\nexcept TrainerLeft: time.sleep(1); log.write_text('bye')"
+    script = "try:\n c = connect()\n while True: c.exchange([])\n"
+    script += "except TrainerLeft: time.sleep(1); log.write_text('bye')"
     game = start(script, recorder=recorder)
     wait_until(lambda: recorder.notices)
     game.ask_to_quit()

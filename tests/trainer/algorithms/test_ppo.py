@@ -136,6 +136,17 @@ def test_learns_a_delayed_reward_when_no_episode_ever_ends(gamma, learns):
     assert not training.episodes()
 
 
+@pytest.mark.parametrize(("time_horizon", "learns"), [(64, 1), (2, 0)])
+def test_credit_reaches_back_even_when_two_steps_of_each_agent_fill_the_buffer(time_horizon, learns):
+    """An action costs 0.2 now and pays 1 five steps later, which no observation shows."""
+    training, spec = training_with(time_horizon=time_horizon), make_spec(continuous=0, branches=(2,))
+    choices = [np.zeros(128)] * 5
+    for _ in range(500):
+        steps = make_steps(spec, range(128), DECISION, choices[-5] - 0.2 * choices[-1])
+        choices.append(training.respond(steps).discrete[:, 0])
+    assert np.mean(choices[-10:]) == pytest.approx(learns, abs=0.15)
+
+
 def test_schedules_follow_the_step():
     training = training_with(max_steps=576, epsilon=0.3, beta=0.02001)
     play_guessing(training, make_spec(), continuous_score, rounds=8)

@@ -75,7 +75,8 @@ def test_a_missing_behavior_shows_both_sides(load):
 
 def test_the_flat_format(load):
     settings = load(
-        "default:\n  trainer: ppo\n  batch_size: 8\n  gamma: 0.9\n  use_recurrent: false\n  sequence_length: 4\n"
+        "default:\n  trainer: ppo\n  batch_size: 8\n  gamma: 0.9\n  use_recurrent: false\n"
+        "  sequence_length: 4\n"
         "  use_curiosity: false\n  curiosity_enc_size: 32\n  beta: 0.1\n"
         "A:\n  max_steps: 5.0e4\n  use_recurrent: true\n  use_curiosity: true\nB:\n  trainer: sac\n"
     )

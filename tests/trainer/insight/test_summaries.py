@@ -2,7 +2,7 @@ from communicator.game import Aggregation, Stat
 from trainer.events import Episode, Progress
 from trainer.insight.console import summary_line
 from trainer.insight.summaries import REWARD, Tally
-from trainer.insight.text import printable
+from trainer.text import printable
 
 
 def test_a_summary_by_hand_and_the_empty_one_after_it():

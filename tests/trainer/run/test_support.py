@@ -19,7 +19,8 @@ from trainer.run.support import check_behavior, check_run
         ("reward_signals.curiosity={}", "curiosity"),
         ("device=cuda", "cuda"),
         (
-            "environment_parameters.a.curriculum=[{name: a, value: 1, completion_criteria: {behavior: B}}, {name: b, value: 2}]",
+            "environment_parameters.a.curriculum=[{name: a, value: 1, "
+            "completion_criteria: {behavior: B}}, {name: b, value: 2}]",
             "Curricula",
         ),
     ],

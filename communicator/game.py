@@ -69,6 +69,9 @@ class Stat(NamedTuple):
 class Responder(Protocol):
     """The trainer's side of one game. Games call it from a thread of their own."""
 
+    def check(self, behavior: str, spec: BehaviorSpec) -> None:
+        """Raises if a new behavior cannot be trained. Called before its exchange is passed on."""
+
     def respond(self, steps: Steps) -> Actions: ...
 
     def record_stats(self, stats: Sequence[Stat]) -> None: ...

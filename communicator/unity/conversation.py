@@ -88,7 +88,7 @@ class Conversation:
     def _step(self, output: Any) -> bytes:
         for parameters in output.introduction.behaviors:
             self._announced[parameters.name] = parameters
-        reply = schema.Message.FromString(_EMPTY_STEP)
+        batches = []
         for entry in output.step.records:
             name, payload = entry.name, entry.payload
             # Behaviors are listed while they have no records, even before they are announced.
@@ -96,9 +96,12 @@ class Conversation:
                 continue
             try:
                 decoder, encoder = self._codecs.get(name) or self._add_codec(name, payload)
-                steps = decoder.decode(payload)
+                batches.append((name, encoder, decoder.decode(payload)))
             except (DecodeError, ValueError, IndexError) as error:
                 raise _unreadable(error) from error
+
+        reply = schema.Message.FromString(_EMPTY_STEP)
+        for name, encoder, steps in batches:
             actions = self._responder.respond(steps)
             if len(actions.continuous):
                 reply.input.step.actions.add(name=name, payload=encoder.encode(actions))
@@ -116,6 +119,7 @@ class Conversation:
         if name not in self._announced:
             raise ValueError(f"records for '{name}' came before its description")
         decoder = RecordDecoder(self._announced[name], payload, self._package_version)
+        self._responder.check(decoder.behavior, decoder.spec)
         self._codecs[name] = decoder, ActionEncoder(decoder.spec.action_spec)
         return self._codecs[name]
 

@@ -13,6 +13,7 @@ from communicator.unity.conversation import Setup
 from communicator.unity.server import Server
 
 _SECONDS_TO_QUIT = 5.0
+_LONGEST_GAP_IN_WATCH = 1.0
 _LOG_TAIL_BYTES = 2000
 
 
@@ -59,6 +60,7 @@ class PlayerGame:
         self._launch = launch
         self._restart_limits = restart_limits
         self._restart_times: list[float] = []
+        self._checked_at = self._watched_since = 0.0
 
     def start(self, responder: Responder) -> None:
         self._responder = responder
@@ -89,10 +91,14 @@ class PlayerGame:
         exit_code = self._process.poll()
         if server.game_has_quit or (exit_code == 0 and server.is_connected):
             return False
+        now = time.monotonic()
+        if now - self._checked_at > _LONGEST_GAP_IN_WATCH:  # the trainer was suspended, or the machine slept
+            self._watched_since = now
+        self._checked_at = now
         silent_since, timeout = server.silent_since, self._launch.timeout_seconds
         if exit_code is not None:
             self._recover(f"exited with code {exit_code}", "Its log may say why.")
-        elif silent_since is not None and time.monotonic() - silent_since > timeout:
+        elif silent_since is not None and now - max(silent_since, self._watched_since) > timeout:
             self._recover(
                 f"sent nothing for {timeout:g} seconds",
                 "Check that its first scene has an agent with Behavior Type 'Default' and a Decision "

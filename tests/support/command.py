@@ -103,7 +103,11 @@ class Command:
             return list(csv.DictReader(file))
 
     def snapshot(self):
-        return {path: path.read_bytes() for path in (self.folder / "results").rglob("*") if path.is_file()}
+        return {
+            path: path.read_bytes()
+            for path in (self.folder / "results").rglob("*")
+            if path.is_file() and path.name != "lock"
+        }
 
     def kill_all(self):
         for running in self._started:

@@ -11,6 +11,9 @@ class Recorder:
     def __init__(self):
         self.steps, self.stats, self.notices, self.forget_count = [], [], [], 0
 
+    def check(self, behavior, spec):
+        pass
+
     def respond(self, steps):
         self.steps.append(steps)
         count, spec = steps.decision_count, steps.spec.action_spec

@@ -15,7 +15,7 @@ class Training:
     def __init__(self, settings, seed=0):
         self.events = []
         self.learners = {}
-        self.collector = Collector(self._create_brain, self.events.append)
+        self.collector = Collector(self, self.events.append)
         self._settings = settings
         self._seed = seed
 
@@ -39,7 +39,10 @@ class Training:
     def save(self, behavior, progress, reward):
         self.events.append(("save", progress.step))
 
-    def _create_brain(self, name, spec):
+    def check(self, name, spec):
+        pass
+
+    def create(self, name, spec):
         learner = self.learners[name] = Learner(name, spec, self._settings, self._seed)
         return Brain(
             name=name,

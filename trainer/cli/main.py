@@ -1,6 +1,7 @@
 """Entry points. Imports are late, so that --help and --print-config answer at once."""
 
 import argparse
+import contextlib
 import io
 import os
 import sys
@@ -33,6 +34,17 @@ def learn(argv: Sequence[str] | None = None, program: str = "trainer-learn") -> 
         sys.exit(f"Error: {printable(str(error))}")
     except KeyboardInterrupt:  # before training began, so there is nothing to save
         sys.exit(130)
+    finally:
+        _flush_or_drop_output()
+
+
+def _flush_or_drop_output() -> None:
+    """The reader may have gone, as after `| head`, and Python would complain of that as it exits."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _learn(arguments: argparse.Namespace) -> None:
@@ -47,7 +59,8 @@ def _learn(arguments: argparse.Namespace) -> None:
     settings = load_settings(arguments.config, overrides)
     arguments.debug = settings.debug
     if arguments.print_config:
-        sys.stdout.buffer.write(settings.to_yaml().encode())
+        with contextlib.suppress(BrokenPipeError):
+            sys.stdout.buffer.write(settings.to_yaml().encode())
         return
 
     # numpy multiplies no matrices here, and its idle threads would cost memory and start-up time.

@@ -3,8 +3,9 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from mlagents_envs.base_env import BehaviorSpec
@@ -14,15 +15,21 @@ from trainer.collect.brain import Brain
 from trainer.events import Emit, Notice, StatsReceived
 
 
+class BrainSource(Protocol):
+    def check(self, name: str, spec: BehaviorSpec) -> None: ...
+
+    def create(self, name: str, spec: BehaviorSpec) -> Brain: ...
+
+
 class Collector:
     """Games take turns only while the trainer works on their steps, so a slow one holds up nobody."""
 
-    def __init__(self, create_brain: Callable[[str, BehaviorSpec], Brain], emit: Emit) -> None:
+    def __init__(self, brain_source: BrainSource, emit: Emit) -> None:
         self.emit = emit
         self.brains: dict[str, Brain] = {}
         self.seconds_responding = 0.0
         self.response_count = 0
-        self._create_brain = create_brain
+        self.brain_source = brain_source
         self._lock = threading.Lock()
         self._is_closed = False
 
@@ -36,7 +43,7 @@ class Collector:
                 return _idle_actions(steps)
             brain = self.brains.get(steps.behavior)
             if brain is None:
-                brain = self._create_brain(steps.behavior, steps.spec)
+                brain = self.brain_source.create(steps.behavior, steps.spec)
                 self.brains = self.brains | {steps.behavior: brain}  # a new dict, since other threads read it
             if steps.spec is not brain.spec and _shapes(steps.spec) != _shapes(brain.spec):
                 raise GameError(
@@ -65,6 +72,9 @@ class _GameResponder:
     collector: Collector
     game: int
     label: str
+
+    def check(self, behavior: str, spec: BehaviorSpec) -> None:
+        self.collector.brain_source.check(behavior, spec)
 
     def respond(self, steps: Steps) -> Actions:
         return self.collector.respond(self.game, steps)

@@ -10,7 +10,7 @@ from trainer.config.behavior import BehaviorSettings
 from trainer.config.old_formats import is_flat, upgrade_run, without_foreign_hyperparameters
 from trainer.config.overrides import Override, apply_overrides
 from trainer.config.settings import SAVED_CONFIG_NAME, RunSettings
-from trainer.config.tree import Tree, merged
+from trainer.config.tree import Tree, error_at, merged
 from trainer.config.yaml_reader import read_file
 
 _LEARNING_SECTIONS = ("default_settings", "behaviors", "environment_parameters")
@@ -31,6 +31,11 @@ def _resolve(written: Tree, overrides: Sequence[Override]) -> RunSettings:
     if not tree.get("behaviors"):
         tree["behaviors"] = {}
         tree["default_settings"] = tree.get("default_settings") or {}
+    for name in tree["behaviors"] if isinstance(tree["behaviors"], dict) else ():
+        if name in RunSettings.model_fields and name != "debug":
+            raise error_at(
+                name, f"'{name}' is indented as if it were a behavior. Move it to the left margin."
+            )
     tree = apply_overrides(_without_saved_force(tree), overrides)
     if not is_flat(written):  # whose behaviors have inherited already, by other rules
         tree = _inherit_default_settings(tree)
@@ -75,5 +80,7 @@ def _let_flags_decide_how_to_start(settings: RunSettings, flagged: set[str]) -> 
     checkpoints = settings.checkpoint_settings
     if "resume" not in flagged and ("force" in flagged or "initialize_from" in flagged):
         checkpoints.resume = False
+    if checkpoints.inference and "initialize_from" not in flagged:
+        checkpoints.initialize_from = None  # a saved config names the run that its own began from
     if checkpoints.resume:
         checkpoints.force, checkpoints.initialize_from = False, None

@@ -55,7 +55,7 @@ def _paths(tree: Tree, override: Override) -> list[tuple[str, ...]]:
     if path[0] == "default_settings":
         return [(path[0], *_current_place(path[1:]))]
 
-    # A behavior's name may itself hold dots.
+    # A behavior's or parameter's name may itself hold dots.
     key = override.key.removeprefix("behaviors.")
     if name := max((name for name in names if key.startswith(f"{name}.")), key=len, default=None):
         return [("behaviors", name, *_current_place(tuple(key[len(name) + 1 :].split("."))))]
@@ -64,6 +64,10 @@ def _paths(tree: Tree, override: Override) -> list[tuple[str, ...]]:
             known = quoted(names)
             raise TrainerError(f"{override.origin}: the config has no behavior '{path[1]}'. It has {known}.")
         return [(*path[:2], *_current_place(path[2:]))]
+    if path[0] == "environment_parameters" and not any(
+        "sampler_" in part or part == "curriculum" for part in path
+    ):
+        return [tuple(override.key.split(".", 1))]
     if path[0] in RunSettings.model_fields:
         return [path]
 

@@ -20,6 +20,8 @@ _USE_STEPS_PER_UPDATE = (
 )
 _USE_CLONING = "Use 'trainer_type: ppo' with a 'behavioral_cloning:' section and recorded .demo files."
 _USE_SELF_PLAY = "In its place, give the learning behavior a 'self_play:' section."
+_CHECK_INDENTATION = " Check its indentation."
+_USE_A_PATH = "A key can be a path, such as reward_signals.extrinsic.strength or environment_parameters.NAME."
 # Keys and values that have no automatic translation.
 _REPLACEMENTS = {
     **dict.fromkeys(["num_update", "train_interval", "reward_signal_num_update"], _USE_STEPS_PER_UPDATE),
@@ -39,7 +41,10 @@ def explain(error: ValidationError, tree: Tree, within: Sequence[str] = ()) -> T
     for problem in error.errors():
         path = (*within, *problem["loc"])
         origin = origin_of(tree, path)
-        lines.append(f"{origin}: {_describe(problem, path)}" if origin else _describe(problem, path))
+        line = _describe(problem, path)
+        if origin.startswith("--set") and problem["type"] == "extra_forbidden":
+            line = f"{line.removesuffix(_CHECK_INDENTATION)} {_USE_A_PATH}"
+        lines.append(f"{origin}: {line}" if origin else line)
     lines = list(dict.fromkeys(lines))
     if len(lines) > _MOST_PROBLEMS_SHOWN:
         lines[_MOST_PROBLEMS_SHOWN:] = [f"...and {len(lines) - _MOST_PROBLEMS_SHOWN} more."]
@@ -96,7 +101,7 @@ def _advise_on_unknown_key(name: str, parent: Sequence[str | int]) -> str:
     if elsewhere := anywhere or _closest(name, [key for key, _, _ in places]):
         home = next(place for key, place, _ in places if key == elsewhere)
         where = {"default_settings": "under a behavior's name", "the top level": "at the top level"}
-        return f"'{elsewhere}' belongs {where.get(home, f'under {home!r}')}. Check its indentation."
+        return f"'{elsewhere}' belongs {where.get(home, f'under {home!r}')}.{_CHECK_INDENTATION}"
     if not parent:
         return "If it is a behavior's name, indent it under 'behaviors:'."
     return f"Remove it, or use one of: {', '.join(dict.fromkeys(siblings))}."

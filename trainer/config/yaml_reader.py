@@ -62,6 +62,8 @@ class _DepthLimitedLoader(yaml.SafeLoader):
 def _explain(error: yaml.MarkedYAMLError) -> str:
     if "'\\t'" in str(error.problem):
         return "YAML does not allow tabs here. Replace each tab with spaces."
+    if "'`'" in str(error.problem):
+        return "backticks are left over from a web page. Remove the lines that have them."
     if "escape" in str(error.problem):
         return "a backslash in double quotes is an escape in YAML. Use single quotes, or forward slashes."
     if error.context == "while scanning a simple key" and error.context_mark:
@@ -70,7 +72,7 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
         )
     return (
         f"this is not valid YAML ({error.problem}). Check that this line and the one before are "
-        "indented like their neighbors, and have a space after each colon."
+        "indented like their neighbors, and have a plain space (not a no-break one) after each colon."
     )
 
 

@@ -15,6 +15,7 @@ from trainer.insight.summaries import GROUP_REWARD, REWARD, Summary
 from trainer.text import printable
 
 _SECONDS_BETWEEN_REDRAWS = 0.25
+_SECONDS_UNTIL_IDLE = 10
 
 
 def summary_line(behavior: str, summary: Summary, last_step: int | None, is_training: bool) -> str:
@@ -44,6 +45,7 @@ def _pace(speed: float, steps_left: int | None) -> str:
 class Console:
     def __init__(self) -> None:
         self._tasks: dict[str, rich.progress.TaskID] = {}
+        self._stepped_at: dict[rich.progress.TaskID, float] = {}
         self._redrawn_at = 0.0
         self._bars = rich.progress.Progress(
             rich.progress.TextColumn("{task.description}", markup=False),
@@ -89,9 +91,14 @@ class Console:
 
     def _update_bar(self, brain: Brain, task_id: rich.progress.TaskID) -> None:
         step, reward = brain.step, brain.recent_reward
-        self._bars.update(task_id, completed=step)
         task = self._bars.tasks[task_id]
+        if step != task.completed:
+            self._stepped_at[task_id] = time.monotonic()
+        self._bars.update(task_id, completed=step)
+        idle_seconds = time.monotonic() - self._stepped_at.setdefault(task_id, time.monotonic())
         parts = [f"step {step:,}", "no episode yet" if reward is None else f"reward {reward:.4g}"]
-        if task.speed and not task.finished:
+        if idle_seconds > _SECONDS_UNTIL_IDLE and not task.finished:
+            parts.append(f"no step for {idle_seconds:.0f} s")
+        elif task.speed and not task.finished:
             parts.append(_pace(task.speed, None if task.total is None else int(task.total) - step))
         self._bars.update(task_id, status=", ".join(parts))

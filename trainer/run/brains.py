@@ -36,9 +36,13 @@ class BrainFactory:
         self._has_step_limit = has_step_limit
         self._emit = emit
 
+    def check(self, name: str, spec: BehaviorSpec) -> None:
+        """Apart from `create`, so that one behavior's mistake is found before another alters the run."""
+        support.check_behavior(name, spec, self._settings.of_behavior(name))
+        self._start.source_of(name)
+
     def create(self, name: str, spec: BehaviorSpec) -> Brain:
         settings = self._settings.of_behavior(name)
-        support.check_behavior(name, spec, settings)
         source = self._start.source_of(name)
         # By name, so that the order in which behaviors appear changes nothing.
         name_hash = zlib.crc32(name.encode())
@@ -78,6 +82,9 @@ class BrainFactory:
         elif flags.resume:
             saved = RunFolder(flags.run_path).saved_behaviors()
             yield Notice(f"'{name}' starts untrained: this run only has {quoted(saved)}.", is_warning=True)
+        if self._is_training and self._settings.of_behavior(name).network_settings.deterministic:
+            advice = "so it cannot explore. Unless that is meant, use --set deterministic=false."
+            yield Notice(f"'{name}' is trained with deterministic actions, {advice}", is_warning=True)
         if last_step is not None and step >= last_step:
             yield Notice(f"{name} has reached max_steps ({last_step}). To go on, raise it with --max-steps.")
 

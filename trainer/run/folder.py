@@ -1,14 +1,19 @@
 """Where a run's files are, and how they are replaced without ever being half-written."""
 
+import contextlib
 import json
 import os
 import re
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import filelock
+
 from trainer.config.settings import SAVED_CONFIG_NAME
+from trainer.errors import TrainerError
 
 _RESERVED_NAME = re.compile(
     r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|run_logs|configuration\.yaml", re.IGNORECASE
@@ -54,6 +59,19 @@ class RunFolder:
         self.logs = path / "run_logs"
         self.status = self.logs / "training_status.json"
         self.timers = self.logs / "timers.json"
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system frees the lock when its process ends, however that happens."""
+        self.logs.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.logs / "lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise TrainerError(
+                f"Another trainer is writing to {self.path}. Stop it, or choose another --run-id."
+            ) from None
+        with lock:
+            yield
 
     def of_behavior(self, behavior: str) -> Path:
         return self.path / file_name(behavior)

@@ -78,7 +78,8 @@ class LearnerService:
         except OSError as error:
             raise TrainerError(
                 f"Cannot save '{behavior}' in {folder.path}: {error.strerror}. "
-                "Earlier checkpoints are intact. Free some disk space, or close the program that holds the file."
+                "Earlier checkpoints are intact. Free some disk space, "
+                "or close the program that holds the file."
             ) from error
         self._saved_steps[behavior] = progress.step
         self._send(

@@ -5,6 +5,7 @@ import queue
 import secrets
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from communicator.game import Game, GameError
@@ -62,8 +63,8 @@ class Session:
         if not self._is_training:
             log_folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         games = create_games(settings, seed, log_folder)
-        # A folder that cannot be written is found now, and not at the first save.
-        log_folder.mkdir(parents=True, exist_ok=True)
+        if self._is_training:
+            cleanup.enter_context(self._folder.locked())
 
         self._reporter = Reporter(settings, self._folder if self._is_training else None)
         cleanup.callback(self._reporter.close)
@@ -77,7 +78,7 @@ class Session:
             has_step_limit=self._has_step_limit,
             emit=emit,
         )
-        self._collector = Collector(factory.create, emit)
+        self._collector = Collector(factory, emit)
         emit(Notice(f"Run {self._folder.path}, seed {seed}."))
         started: list[Game] = []
         try:
@@ -86,6 +87,8 @@ class Session:
                 started.append(game)
                 cleanup.callback(game.close)
             self._supervise(games, start.unfinished_behaviors() if self._is_training else set())
+            for warning in self._closing_warnings():
+                emit(Notice(warning, is_warning=True))
         finally:
             for game in started:
                 game.ask_to_quit()
@@ -98,7 +101,8 @@ class Session:
         while running:
             self._report()
             if self._stop_requested:
-                self._events.put(Notice("Stopping."))
+                self._events.put(Notice("Stopping. Any update in progress is finished and saved first."))
+                self._report()
                 return
             if self._learner.failure:
                 raise self._learner.failure
@@ -115,11 +119,19 @@ class Session:
                     said_waiting = True
                     self._events.put(Notice(f"Playing on until {quoted(missing)} appears. Ctrl+C stops."))
             time.sleep(_SECONDS_BETWEEN_CHECKS)
-        if not self._collector.brains:
-            advice = "An agent needs a Decision Requester, and Behavior Type 'Default'."
-            self._events.put(
-                Notice(f"No agent asked for a decision, so nothing was trained. {advice}", is_warning=True)
-            )
+
+    def _closing_warnings(self) -> Iterator[str]:
+        brains = self._collector.brains
+        if not brains and not self._stop_requested:
+            yield "No agent asked for a decision. Each needs a Decision Requester and Behavior Type 'Default'."
+        if brains and (absent := [name for name in self._settings.behaviors if name not in brains]):
+            yield f"The config also names {quoted(absent)}, which never appeared in the game."
+        for brain in brains.values():
+            if self._is_training and brain.step > brain.start.step and not brain.update_count:
+                yield (
+                    f"'{brain.name}' learned nothing from these {brain.step - brain.start.step} steps, which "
+                    "were too few for an update. Train for longer, or lower buffer_size."
+                )
 
     def _finish(self) -> None:
         """Saves before it reports, since a closed console or a full disk can make reporting fail."""

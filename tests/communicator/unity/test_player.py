@@ -94,3 +94,10 @@ def test_waiting_for_the_trainer_is_not_silence(start):
 
     game = start("connect().quit()", recorder=Slow(), timeout_seconds=3.5)
     assert wait_until(lambda: not game.is_running())
+
+
+def test_time_in_which_nobody_watched_is_not_silence(start):
+    game = start("time.sleep(60)", timeout_seconds=1)
+    assert game.is_running()
+    time.sleep(1.5)
+    assert game.is_running()

@@ -106,6 +106,30 @@ def test_a_behavior_missing_from_the_config_stops_the_game_and_leaves_no_run(com
     assert command.snapshot() == {}
 
 
+def test_force_deletes_nothing_when_a_second_behavior_is_misconfigured(command):
+    (command.run_folder / "A").mkdir(parents=True)
+    (command.run_folder / "A" / "checkpoint.pt").write_text("days of training")
+    before = command.snapshot()
+    trainer, port = command.wait_for_editor(command.config("behaviors: {A: {}}"), "--force")
+    with pytest.raises(TrainerLeft):
+        Client(port).exchange([decisions("A"), decisions("B")])
+    assert "'B'" in trainer.finish(code=1).err
+    assert command.snapshot() == before
+
+
+def test_a_second_trainer_cannot_write_to_the_run(command):
+    command.wait_for_editor()
+    assert "Another trainer is writing" in command.error("--env", "sample:balance", "--force")
+
+
+def test_the_end_says_what_was_not_trained(command):
+    trainer, port = command.wait_for_editor(command.config("behaviors: {Ball: {}, Boss: {}}"))
+    editor = Client(port)
+    editor.exchange([decisions()])
+    editor.quit()
+    assert re.search(r"(?s)'Boss', which never appeared.*'Ball' learned nothing", trainer.finish().err)
+
+
 def test_a_nan_ends_the_run_with_what_was_learned_saved(command):
     trainer, port = command.wait_for_editor()
     editor = Client(port)

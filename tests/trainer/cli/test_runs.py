@@ -2,15 +2,17 @@
 
 import json
 import re
+import shlex
 import shutil
 import signal
+import subprocess
 
 import psutil
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from tests.support.command import Command, wait_until, write_build
+from tests.support.command import PROGRAM, Command, wait_until, write_build
 from tests.support.outside import ROOT, needs_posix
 
 SAMPLE = ("--env", "sample:balance")
@@ -123,6 +125,23 @@ def test_initialize_from_starts_at_step_zero_with_the_other_runs_weights(trained
     torch.testing.assert_close(checkpoint(trained, "second")["networks"], checkpoint(trained)["networks"])
 
 
+def test_inference_with_a_saved_config_plays_that_runs_own_model(trained):
+    config = trained.config(
+        "checkpoint_settings: {initialize_from: moved}\nbehaviors: {Balance: {hidden_units: 16}}"
+    )
+    assert (
+        "uses the networks of results" in trained.run(config, *SAMPLE, "--inference", "--max-steps", 12).out
+    )
+
+
+@needs_posix
+def test_training_outlasts_the_reader_of_its_output(command):
+    line = shlex.join(map(str, [PROGRAM, *SMALL, "--max-steps", 1200]))
+    script = f"set -o pipefail; env -u PYTHONUNBUFFERED {line} | true"
+    result = subprocess.run(["bash", "-c", script], cwd=command.folder, capture_output=True, text=True)
+    assert (result.returncode, result.stderr, checkpoint(command)["step"]) == (0, "", 1200)
+
+
 def test_inference_alters_nothing_even_with_force(trained):
     before = trained.snapshot()
     output = trained.run(*SAMPLE, "--inference", "--force", "--deterministic", "--max-steps", 1200).out
@@ -155,16 +174,9 @@ def test_a_signal_saves_and_leaves_no_process(command, name):
     children = psutil.Process(trainer.process.pid).children()
     for _ in range(2):
         trainer.process.send_signal(getattr(signal, name))
-    assert (
-        f"Saved Balance at step {checkpoint_after(trainer, command)}. Model: results/ppo/Balance.onnx"
-        in trainer.out
-    )
-    assert len(children) == 3 and all(map(is_gone, children))
-
-
-def checkpoint_after(trainer, command):
     trainer.finish()
-    return checkpoint(command)["step"]
+    assert f"at step {checkpoint(command)['step']}. Model: results/ppo/Balance.onnx" in trainer.out
+    assert len(children) == 3 and all(map(is_gone, children))
 
 
 def test_a_killed_trainer_leaves_no_process_and_a_run_that_resumes(command):

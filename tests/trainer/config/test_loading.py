@@ -137,6 +137,7 @@ def test_keys_that_change_nothing_are_accepted(load, lines):
         ("behaviors:\n\xa0\xa0Ball: {}", "line 2.*no-break"),
         ("environment_parameters:\n  mass: heavy", "line 2.*'heavy'"),
         ("checkpoint_settings: {run_id: ../x}", "inside the results folder"),
+        (ball() + "  environment_parameters: {g: 1}", "line 3.*left margin"),
         ("", "is empty"),
         ("# caf\xe9".encode("cp1252"), "UTF-8"),
         ("a: &a [*a]", "aliases"),

@@ -123,7 +123,7 @@ class Session:
     def _closing_warnings(self) -> Iterator[str]:
         brains = self._collector.brains
         if not brains and not self._stop_requested:
-            yield "No agent asked for a decision. Each needs a Decision Requester and Behavior Type 'Default'."
+            yield "No agent asked for a decision. It takes a Decision Requester and Behavior Type 'Default'."
         if brains and (absent := [name for name in self._settings.behaviors if name not in brains]):
             yield f"The config also names {quoted(absent)}, which never appeared in the game."
         for brain in brains.values():

@@ -13,6 +13,6 @@ behaviors:
       normalize: true
       hidden_units: 128
       num_layers: 2
-    max_steps: 120000
+    max_steps: 240000
     time_horizon: 1000
-    summary_freq: 12000
+    summary_freq: 24000

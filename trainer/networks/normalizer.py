@@ -43,14 +43,14 @@ class SensorScaling(nn.Module):
 
     def __init__(self, sensor_sizes: Sequence[int], normalize: bool) -> None:
         super().__init__()
-        self.normalizers = nn.ModuleList([Normalizer(size) for size in sensor_sizes] if normalize else [])
+        self.normalizers = nn.ModuleList(
+            Normalizer(size) if normalize and size else nn.Identity() for size in sensor_sizes
+        )
 
     def forward(self, observations: Sequence[Tensor]) -> list[Tensor]:
-        if not self.normalizers:
-            return list(observations)
         return [normalizer(values) for normalizer, values in zip(self.normalizers, observations, strict=True)]
 
     def observe(self, observations: Sequence[Tensor]) -> None:
-        for normalizer, values in zip(self.normalizers, observations, strict=False):
-            assert isinstance(normalizer, Normalizer)
-            normalizer.observe(values)
+        for normalizer, values in zip(self.normalizers, observations, strict=True):
+            if isinstance(normalizer, Normalizer):
+                normalizer.observe(values)

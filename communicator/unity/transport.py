@@ -80,7 +80,8 @@ class Connection:
             case h2.events.DataReceived(stream_id=stream_id) if stream_id in self._requests:
                 request = self._requests[stream_id]
                 request += event.data
-                if len(request) >= _PREFIX.size and _PREFIX.unpack_from(request)[1] > MAX_MESSAGE_BYTES:
+                received = len(request) - _PREFIX.size
+                if received >= 0 and max(received, _PREFIX.unpack_from(request)[1]) > MAX_MESSAGE_BYTES:
                     self._end(stream_id, _RESOURCE_EXHAUSTED)
             case h2.events.StreamEnded(stream_id=stream_id) if stream_id in self._requests:
                 request = self._requests.pop(stream_id)
@@ -140,7 +141,11 @@ class UnaryServer:
     def _accept(self, listener: socket.socket) -> None:
         with contextlib.suppress(OSError):
             while True:
-                connection = Connection(listener.accept()[0], self._path, self._handler)
+                try:
+                    stream, _ = listener.accept()
+                except ConnectionError:  # the caller gave up before it was accepted
+                    continue
+                connection = Connection(stream, self._path, self._handler)
                 threading.Thread(target=self._serve, args=[connection], name="game", daemon=True).start()
 
     def _serve(self, connection: Connection) -> None:

@@ -66,8 +66,8 @@ def _learn(arguments: argparse.Namespace) -> None:
     # numpy multiplies no matrices here, and its idle threads would cost memory and start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from trainer.cli.interrupts import stop_on_interrupt
-    from trainer.run.session import Session
+    from trainer.run.loop import RunLoop
 
-    session = Session(settings, limit_inference=arguments.max_steps is not None)
-    with stop_on_interrupt(session.request_stop):
-        session.run()
+    loop = RunLoop(settings, limit_inference=arguments.max_steps is not None)
+    with stop_on_interrupt(loop.request_stop):
+        loop.run()

@@ -63,7 +63,7 @@ def test_every_flag_of_mlagents_learn_is_accepted(command):
     ("modules", "kept_out"),
     [
         ("communicator.unity.player, communicator.unity.editor, unity_sample.__main__", {"torch", "trainer"}),
-        ("trainer.run.session", {"torch"}),
+        ("trainer.run.loop", {"torch"}),
         ("trainer.cli.main, trainer.config.loading", {"torch", "numpy", "grpc"}),
     ],
 )

@@ -26,7 +26,7 @@ from trainer.text import quoted
 _SECONDS_BETWEEN_CHECKS = 0.1
 
 
-class Session:
+class RunLoop:
     """The games' own threads do the stepping. The thread that calls `run` only reports and supervises."""
 
     def __init__(self, settings: RunSettings, limit_inference: bool = False) -> None:

@@ -1,7 +1,7 @@
 """What every kind of game looks like to the trainer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple, Protocol
 
@@ -38,10 +38,10 @@ class Steps:
     group_rewards: Array  # float32 [records]
     group_ids: Array  # int32 [records]; 0 is no group
     allowed_actions: Array  # bool [records, sum of branch sizes]
+    decision_count: int = field(init=False)
 
-    @property
-    def decision_count(self) -> int:
-        return len(self.agent_ids) - int(np.count_nonzero(self.kinds))
+    def __post_init__(self) -> None:
+        self.decision_count = len(self.agent_ids) - int(np.count_nonzero(self.kinds))
 
 
 class Actions(NamedTuple):
@@ -69,7 +69,7 @@ class Stat(NamedTuple):
 class Responder(Protocol):
     """The trainer's side of one game. Games call it from a thread of their own."""
 
-    def check(self, behavior: str, spec: BehaviorSpec) -> None:
+    def check(self, behavior: str, team: int, spec: BehaviorSpec) -> None:
         """Raises if a new behavior cannot be trained. Called before its exchange is passed on."""
 
     def respond(self, steps: Steps) -> Actions: ...

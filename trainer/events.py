@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from communicator.game import Stat
@@ -56,17 +55,10 @@ class StatsReceived:
 
 
 @dataclass(frozen=True)
-class CheckpointSaved:
-    behavior: str
-    step: int
-    model_path: Path
-
-
-@dataclass(frozen=True)
 class Notice:
     text: str
     is_warning: bool = False
 
 
-Event = BehaviorAppeared | EpisodesCompleted | Updated | SummaryDue | StatsReceived | CheckpointSaved | Notice
+Event = BehaviorAppeared | EpisodesCompleted | Updated | SummaryDue | StatsReceived | Notice
 Emit = Callable[[Event], None]

@@ -119,7 +119,7 @@ class Conversation:
         if name not in self._announced:
             raise ValueError(f"records for '{name}' came before its description")
         decoder = RecordDecoder(self._announced[name], payload, self._package_version)
-        self._responder.check(decoder.behavior, decoder.spec)
+        self._responder.check(decoder.behavior, decoder.team, decoder.spec)
         self._codecs[name] = decoder, ActionEncoder(decoder.spec.action_spec)
         return self._codecs[name]
 

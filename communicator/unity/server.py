@@ -74,9 +74,8 @@ class Server:
         if is_handshake(message):
             # An Editor that crashed says no goodbye, so the next Play simply takes its place.
             self._responder.forget_agents()
-            conversation = self._conversation_of[connection] = self._conversation = Conversation(
-                self._setup, self._responder
-            )
+            conversation = Conversation(self._setup, self._responder)
+            self._conversation = self._conversation_of[connection] = conversation
         elif conversation is None and self._conversation and message.header.status:
             # gRPC clients dial again after a long pause, or when they run out of stream ids.
             conversation = self._conversation_of[connection] = self._conversation

@@ -11,7 +11,7 @@ class Recorder:
     def __init__(self):
         self.steps, self.stats, self.notices, self.forget_count = [], [], [], 0
 
-    def check(self, behavior, spec):
+    def check(self, behavior, team, spec):
         pass
 
     def respond(self, steps):

@@ -46,7 +46,6 @@ class Training:
         learner = self.learners[name] = Learner(name, spec, self._settings, self._seed)
         return Brain(
             name=name,
-            spec=spec,
             settings=self._settings,
             policy=Policy(
                 spec, learner.acting_graph(), np.random.default_rng(self._seed), deterministic=False

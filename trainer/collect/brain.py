@@ -7,7 +7,6 @@ from concurrent.futures import Future
 from typing import Protocol
 
 import numpy as np
-from mlagents_envs.base_env import BehaviorSpec
 
 from communicator.game import DECISION, Actions, Steps
 from trainer.collect.episodes import EpisodeTracker, Tracked
@@ -36,7 +35,6 @@ class Brain:
         self,
         *,
         name: str,
-        spec: BehaviorSpec,
         settings: BehaviorSettings,
         policy: Policy,
         learner: Learning | None,
@@ -45,7 +43,6 @@ class Brain:
         emit: Emit,
     ) -> None:
         self.name = name
-        self.spec = spec
         self.start = start
         self.step = start.step
         self.seconds_waiting_for_updates = 0.0
@@ -78,16 +75,15 @@ class Brain:
 
     def respond(self, game: int, steps: Steps) -> Actions:
         actions, choices = self._policy.act(steps)
-        decision_count = steps.decision_count
         if not self.is_finished:
             tracked = self._track(game, steps)
-            previous_step, self.step = self.step, self.step + decision_count
+            previous_step, self.step = self.step, self.step + steps.decision_count
             if self._learner:
                 self._rollout.append(tracked.serials, steps, choices)
                 self._pacing.count(tracked.outcome_count, tracked.completed)
                 self._learn(self._learner)
             self._mark_milestones(previous_step)
-        if decision_count < len(steps.agent_ids):
+        if steps.decision_count < len(steps.agent_ids):
             deciding = steps.kinds == DECISION
             return Actions(actions.continuous[deciding], actions.discrete[deciding])
         return actions

@@ -29,12 +29,22 @@ class Collector:
         self.brains: dict[str, Brain] = {}
         self.seconds_responding = 0.0
         self.response_count = 0
-        self.brain_source = brain_source
+        self._brain_source = brain_source
+        self._shapes: dict[str, object] = {}  # by behavior
         self._lock = threading.Lock()
         self._is_closed = False
 
     def responder_for(self, game: int, label: str = "") -> Responder:
         return _GameResponder(self, game, label)
+
+    def check(self, behavior: str, team: int, spec: BehaviorSpec) -> None:
+        shapes = [sensor.shape for sensor in spec.observation_specs], spec.action_spec
+        if self._shapes.setdefault(behavior, shapes) != shapes:
+            raise GameError(
+                f"Team {team} of behavior '{behavior}' has other sensors or actions than the "
+                "agents seen before under that name. Give each kind of agent its own Behavior Name."
+            )
+        self._brain_source.check(behavior, spec)
 
     def respond(self, game: int, steps: Steps) -> Actions:
         _refuse_non_finite(steps)
@@ -43,13 +53,8 @@ class Collector:
                 return _idle_actions(steps)
             brain = self.brains.get(steps.behavior)
             if brain is None:
-                brain = self.brain_source.create(steps.behavior, steps.spec)
+                brain = self._brain_source.create(steps.behavior, steps.spec)
                 self.brains = self.brains | {steps.behavior: brain}  # a new dict, since other threads read it
-            if steps.spec is not brain.spec and _shapes(steps.spec) != _shapes(brain.spec):
-                raise GameError(
-                    f"Team {steps.team} of behavior '{steps.behavior}' has other sensors or actions than the "
-                    "agents seen before under that name. Give each kind of agent its own Behavior Name."
-                )
             started = time.perf_counter()
             actions = brain.respond(game, steps)
             self.seconds_responding += time.perf_counter() - started
@@ -73,8 +78,8 @@ class _GameResponder:
     game: int
     label: str
 
-    def check(self, behavior: str, spec: BehaviorSpec) -> None:
-        self.collector.brain_source.check(behavior, spec)
+    def check(self, behavior: str, team: int, spec: BehaviorSpec) -> None:
+        self.collector.check(behavior, team, spec)
 
     def respond(self, steps: Steps) -> Actions:
         return self.collector.respond(self.game, steps)
@@ -87,10 +92,6 @@ class _GameResponder:
 
     def notify(self, message: str) -> None:
         self.collector.emit(Notice(self.label + message))
-
-
-def _shapes(spec: BehaviorSpec) -> object:
-    return [sensor.shape for sensor in spec.observation_specs], spec.action_spec
 
 
 def _idle_actions(steps: Steps) -> Actions:

@@ -172,9 +172,7 @@ class BehaviorSettings(Section):
     @field_validator("hyperparameters", mode="before")
     @classmethod
     def _those_of_the_trainer_type(cls, value: Any, info: ValidationInfo) -> Hyperparameters:
-        if "trainer_type" not in info.data:  # which has its own error
-            return Hyperparameters()
-        return HYPERPARAMETERS[info.data["trainer_type"]].model_validate(value)
+        return Hyperparameters.variant(HYPERPARAMETERS, info.data.get("trainer_type"), value)
 
     @model_validator(mode="after")
     def _sequences_fit_in_a_batch(self) -> Self:

@@ -1,7 +1,9 @@
 """The kinds of value that settings have. Values arrive as the text that the user typed."""
 
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
 
+import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 INT32_MAX = 2**31 - 1
@@ -34,3 +36,11 @@ class Section(BaseModel):
     @classmethod
     def _empty_means_defaults(cls, value: Any) -> Any:
         return {} if value is None else value
+
+    @classmethod
+    def variant(cls, variants: Mapping[str, type[Self]], name: str | None, value: Any) -> Self:
+        """Checks `value` as the named subclass. With no valid name, that mistake is the one to report."""
+        return variants[name].model_validate(value) if name else cls()
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)

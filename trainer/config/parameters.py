@@ -64,9 +64,7 @@ class Sampler(Section):
     @field_validator("sampler_parameters", mode="before")
     @classmethod
     def _those_of_the_sampler_type(cls, value: Any, info: ValidationInfo) -> SamplerParameters:
-        if "sampler_type" not in info.data:  # which has its own error
-            return SamplerParameters()
-        return SAMPLERS[info.data["sampler_type"]].model_validate(value)
+        return SamplerParameters.variant(SAMPLERS, info.data.get("sampler_type"), value)
 
 
 class CompletionCriteria(Section):

@@ -3,7 +3,6 @@
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
 
-import yaml
 from pydantic import Field, field_validator
 
 from trainer.config.behavior import BehaviorSettings
@@ -62,7 +61,10 @@ class CheckpointSettings(Section):
 
     @property
     def run_path(self) -> Path:
-        return Path(self.results_dir).expanduser() / self.run_id
+        return self.path_of(self.run_id)
+
+    def path_of(self, run_id: str) -> Path:
+        return Path(self.results_dir).expanduser() / run_id
 
 
 class TorchSettings(Section):
@@ -87,8 +89,11 @@ class RunSettings(Section):
                 raise ValueError(f"Unity only reads ASCII parameter names. Rename '{name}'.")
         return parameters
 
+    def find_behavior(self, name: str) -> BehaviorSettings | None:
+        return self.behaviors.get(name, self.default_settings)
+
     def of_behavior(self, name: str) -> BehaviorSettings:
-        if settings := self.behaviors.get(name, self.default_settings):
+        if settings := self.find_behavior(name):
             return settings
         configured = quoted(self.behaviors)
         raise TrainerError(
@@ -96,6 +101,3 @@ class RunSettings(Section):
             "'behaviors:' match the Behavior Name in the agent's Behavior Parameters, "
             "or add 'default_settings:'."
         )
-
-    def to_yaml(self) -> str:
-        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)

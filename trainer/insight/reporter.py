@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import yaml
-
 from trainer import events
 from trainer.collect.brain import Brain
 from trainer.config.settings import RunSettings
@@ -21,6 +19,10 @@ class _Behavior:
     last_step: int | None
     episode_log: EpisodeLog | None = None
     tensorboard: TensorBoardLog | None = None
+
+    @property
+    def is_summarized_to_the_end(self) -> bool:
+        return self.last_step is not None and self.tally.previous.step >= self.last_step
 
 
 class Reporter:
@@ -42,7 +44,7 @@ class Reporter:
             case events.StatsReceived(stats):
                 # They belong to the game, so every behavior's charts get them.
                 for behavior in self._behaviors.values():
-                    if behavior.last_step is None or behavior.tally.previous.step < behavior.last_step:
+                    if not behavior.is_summarized_to_the_end:
                         behavior.tally.add_stats(stats)
             case events.Updated(name, metrics):
                 self._behaviors[name].tally.add_metrics(metrics)
@@ -50,8 +52,6 @@ class Reporter:
                 self._summarize(event)
             case events.BehaviorAppeared():
                 self._add_behavior(event)
-            case events.CheckpointSaved(_, _, model_path):
-                self._console.say(f"Exported {model_path}")
             case events.Notice(text, is_warning):
                 self._console.say(text, is_warning)
 
@@ -85,8 +85,7 @@ class Reporter:
         if self._folder and step < settings.max_steps:
             folder = self._folder.of_behavior(name)
             behavior.episode_log = EpisodeLog(folder, step)
-            settings_yaml = yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False)
-            behavior.tensorboard = TensorBoardLog(folder, step, settings_yaml)
+            behavior.tensorboard = TensorBoardLog(folder, step, settings.to_yaml())
         self._console.say(f"Found behavior {name}: {event.description}.")
         self._console.add_bar(name, step, event.last_step)
 
@@ -94,7 +93,7 @@ class Reporter:
         behavior = self._behaviors[event.behavior]
         tally = behavior.tally
         # The few steps past a summary at max_steps are not worth a line, but a short run deserves one.
-        if event.is_last and behavior.last_step is not None and tally.previous.step >= behavior.last_step:
+        if event.is_last and behavior.is_summarized_to_the_end:
             return
         if event.progress.step == tally.previous.step and not tally.has_episodes:
             return

@@ -47,8 +47,7 @@ class OnnxGraph:
         )
         graph = self._model.graph
         graph.input.extend(_batched(name, example) for name, example in examples.items())
-        # Running the examples must not use up random numbers that training would have drawn.
-        with torch.no_grad(), torch.random.fork_rng(devices=[]):
+        with torch.no_grad():
             self._translate(_Tracer().trace(module))
         for name, value in (constants or {}).items():
             # Barracuda finds a constant only as an initializer that bears the output's own name.

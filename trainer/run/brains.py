@@ -12,7 +12,7 @@ from trainer.config.settings import RunSettings
 from trainer.events import BehaviorAppeared, Emit, Notice
 from trainer.run import support
 from trainer.run.folder import RunFolder
-from trainer.run.learner_link import LearnerLink
+from trainer.run.learner_link import LearnerLink, NewLearner
 from trainer.run.start import Source, StartingPoint
 from trainer.text import quoted
 
@@ -46,7 +46,7 @@ class BrainFactory:
         source = self._start.source_of(name)
         # By name, so that the order in which behaviors appear changes nothing.
         name_hash = zlib.crc32(name.encode())
-        start, graph = self._learner.add(name, spec, settings, self._seed + name_hash, *source)
+        start, graph = self._learner.add(NewLearner(name, spec, settings, self._seed + name_hash, source))
         last_step = None
         if self._has_step_limit:
             last_step = settings.max_steps + (0 if self._is_training else start.step)
@@ -59,7 +59,6 @@ class BrainFactory:
         random = np.random.default_rng([self._seed, name_hash, start.step])
         return Brain(
             name=name,
-            spec=spec,
             settings=settings,
             policy=Policy(spec, graph, random, settings.network_settings.deterministic),
             learner=self._learner if self._is_training else None,

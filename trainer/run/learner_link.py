@@ -12,7 +12,6 @@ import threading
 from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from mlagents_envs.base_env import BehaviorSpec
@@ -23,6 +22,16 @@ from trainer.errors import TrainerError
 from trainer.events import Emit, Progress
 from trainer.experience.rollout import Trajectories
 from trainer.run.folder import RunFolder
+from trainer.run.start import Source
+
+
+@dataclass(frozen=True)
+class NewLearner:
+    behavior: str
+    spec: BehaviorSpec
+    settings: BehaviorSettings
+    seed: int
+    source: Source
 
 
 @dataclass(frozen=True)
@@ -59,17 +68,9 @@ class LearnerLink:
         self._reader = threading.Thread(target=self._read, name="learner link", daemon=True)
         self._reader.start()
 
-    def add(
-        self,
-        behavior: str,
-        spec: BehaviorSpec,
-        settings: BehaviorSettings,
-        seed: int,
-        source: Path | None,
-        resume: bool,
-    ) -> tuple[Progress, bytes]:
+    def add(self, request: NewLearner) -> tuple[Progress, bytes]:
         """Creates a behavior's networks. Returns where it stands, and its acting graph."""
-        return self._ask("add", behavior, spec, settings, seed, source, resume).result()
+        return self._ask("add", request).result()
 
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]:
         return self._ask("update", behavior, trajectories, step)

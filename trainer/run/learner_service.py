@@ -6,19 +6,16 @@ import pickle
 import signal
 import sys
 import traceback
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import torch
-from mlagents_envs.base_env import BehaviorSpec
 
-from trainer.config.behavior import BehaviorSettings
 from trainer.errors import TrainerError
-from trainer.events import CheckpointSaved, Notice, Progress, Updated
+from trainer.events import Notice, Progress, Updated
 from trainer.experience.rollout import Trajectories
 from trainer.run.folder import RunFolder
 from trainer.run.learner import Learner
-from trainer.run.learner_link import Failure, Reply
+from trainer.run.learner_link import Failure, NewLearner, Reply
 
 
 class LearnerService:
@@ -39,17 +36,11 @@ class LearnerService:
         except Exception as error:
             self._send(Failure(_portable(error), self._owes_reply))
 
-    def add(
-        self,
-        behavior: str,
-        spec: BehaviorSpec,
-        settings: BehaviorSettings,
-        seed: int,
-        source: Path | None,
-        resume: bool,
-    ) -> None:
-        learner = self._learners[behavior] = Learner(behavior, spec, settings, seed)
-        progress = learner.load(source, resume) if source else Progress()
+    def add(self, request: NewLearner) -> None:
+        learner = Learner(request.behavior, request.spec, request.settings, request.seed)
+        self._learners[request.behavior] = learner
+        path, resume = request.source
+        progress = learner.load(path, resume) if path else Progress()
         self._reply((progress, learner.acting_graph()))
 
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> None:
@@ -82,9 +73,7 @@ class LearnerService:
                 "or close the program that holds the file."
             ) from error
         self._saved_steps[behavior] = progress.step
-        self._send(
-            CheckpointSaved(behavior, progress.step, folder.numbered(behavior, progress.step, ".onnx"))
-        )
+        self._send(Notice(f"Exported {folder.numbered(behavior, progress.step, '.onnx')}"))
 
     def _reply(self, value: Any) -> None:
         self._owes_reply = False

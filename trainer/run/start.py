@@ -21,11 +21,7 @@ class StartingPoint:
         self._settings = settings
         self._folder = folder
         flags = settings.checkpoint_settings
-        self._donor = (
-            RunFolder(Path(flags.results_dir).expanduser() / flags.initialize_from)
-            if flags.initialize_from
-            else None
-        )
+        self._donor = RunFolder(flags.path_of(flags.initialize_from)) if flags.initialize_from else None
         # Watching a run means its own model, unless the user points at another.
         self._uses_own = flags.resume or (flags.inference and not self._donor)
         self._replaces_results = self._has_claimed_folder = False
@@ -82,16 +78,12 @@ class StartingPoint:
         """Those that a resumed run has yet to finish, even if the game is slow to show them."""
         if not self._settings.checkpoint_settings.resume:
             return set()
-        steps = {
-            name: entry["final_checkpoint"]["steps"]
+        return {
+            name
             for name, entry in self._folder.read_status().items()
             if "final_checkpoint" in entry
-        }
-        configured = {
-            name: self._settings.behaviors.get(name, self._settings.default_settings) for name in steps
-        }
-        return {
-            name for name, settings in configured.items() if settings and steps[name] < settings.max_steps
+            and (settings := self._settings.find_behavior(name))
+            and entry["final_checkpoint"]["steps"] < settings.max_steps
         }
 
     def _check_replacing(self, force: bool) -> None:

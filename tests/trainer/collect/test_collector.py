@@ -62,7 +62,7 @@ def test_a_non_finite_value_is_traced_to_its_source(fields, message):
 
 
 def test_one_name_with_two_shapes_is_refused():
-    training = Training(make_settings())
-    training.respond(make_steps(SPEC, [0]))
+    responder = Training(make_settings()).collector.responder_for(0)
+    responder.check("Test", 0, SPEC)
     with pytest.raises(GameError, match="own Behavior Name"):
-        training.respond(make_steps(make_spec(sensors=(2,)), [1]))
+        responder.check("Test", 1, make_spec(sensors=(2,)))

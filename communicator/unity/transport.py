@@ -1,6 +1,6 @@
 """Serves one unary gRPC method over the h2 library, with one thread for each connection.
 
-grpcio's server passes each call through four threads. Reading, answering and writing on one makes a
+grpcio's server passes each call through several threads. Reading, answering and writing on one makes a
 12-agent scene about a fifth faster, and the game waits for every call.
 """
 

@@ -1,7 +1,10 @@
 """Settings before they are checked: nested dicts whose keys remember where the user wrote them."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from trainer.errors import TrainerError
 
@@ -52,8 +55,11 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Tree:
 
 
 def same_value(first: Any, second: Any) -> bool:
-    """Whether two values as typed mean the same, as 1e3 and 1000 do."""
-    try:
-        return bool(first == second or float(first) == float(second))
-    except (TypeError, ValueError):
-        return False
+    """Whether two values as typed mean the same, as 1e3 and 1000 do, or true and True."""
+    if first == second:
+        return True
+    for kind in (float, bool):
+        read = TypeAdapter(kind).validate_python
+        with contextlib.suppress(ValidationError):
+            return read(first) == read(second)
+    return False

@@ -12,7 +12,6 @@ from benchmarks.rows import ROWS
 from benchmarks.speed import Timing, measure_timing
 
 OURS = Path(sysconfig.get_path("scripts")) / "trainer-learn"
-LEARNING_ROWS = ("12-agents", "256-agents")
 
 
 def print_row(*cells: object) -> None:
@@ -71,7 +70,7 @@ def main() -> None:
     parser.add_argument("peer", type=Path, help="the mlagents-learn executable")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
     parser.add_argument("--repeats", type=int, default=3, help="timed pairs for each row; 0 skips timing")
-    parser.add_argument("--seeds", type=int, default=5, help="learning runs for each row; 0 skips them")
+    parser.add_argument("--seeds", type=int, default=3, help="learning runs for each row; 0 skips them")
     arguments = parser.parse_args()
     peer = arguments.peer.absolute()
     if not peer.is_file():
@@ -79,7 +78,7 @@ def main() -> None:
     if arguments.repeats:
         compare_speed(peer, arguments.rows, arguments.repeats)
     if arguments.seeds:
-        compare_learning(peer, [name for name in arguments.rows if name in LEARNING_ROWS], arguments.seeds)
+        compare_learning(peer, [name for name in arguments.rows if ROWS[name].rewards], arguments.seeds)
 
 
 if __name__ == "__main__":

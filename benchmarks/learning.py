@@ -9,8 +9,7 @@ import numpy as np
 from benchmarks.rows import ROWS, Row
 from benchmarks.running import Episode, running
 
-FULL_REWARD = 100
-TARGET_REWARD = 90
+_FULL_BALANCE_REWARD = 100
 _DROP_WINDOW = 12_000  # steps
 _PEER_CURVES = Path(__file__).with_name("peer_curves")
 
@@ -29,7 +28,7 @@ def steps_to_survive(episodes: list[Episode], steps_per_drop: int) -> int | None
 
     This shows early progress, which rewards hide while the good episodes have yet to end.
     """
-    drops = np.array([episode.steps for episode in episodes if episode.reward < FULL_REWARD - 0.5])
+    drops = np.array([episode.steps for episode in episodes if episode.reward < _FULL_BALANCE_REWARD - 0.5])
     ends = np.arange(_DROP_WINDOW, episodes[-1].steps if episodes else 0, 500)
     counts = np.searchsorted(drops, ends) - np.searchsorted(drops, ends - _DROP_WINDOW)
     reached = ends[counts * steps_per_drop <= _DROP_WINDOW]
@@ -37,22 +36,31 @@ def steps_to_survive(episodes: list[Episode], steps_per_drop: int) -> int | None
 
 
 def measure_curve(trainer: Path, row: Row, seed: int) -> dict[str, int | None]:
-    """The steps to each milestone. All but the last are by the game's count."""
+    """The steps to each milestone, by the game's count unless its name says otherwise."""
     with running(trainer, row, seed) as run:
 
+        def episodes() -> list[Episode]:
+            return next(iter(run.episodes()), [])
+
         def curve() -> dict[str, int | None]:
-            episodes = next(iter(run.episodes()), [])
-            reported = (step for step, reward in run.summaries() if reward >= TARGET_REWARD)
+            log, last_reward = episodes(), row.rewards[-1]
+            rewards = {
+                f"reward {reward}": steps_to_reach(log, reward, row.episodes_averaged)
+                for reward in row.rewards
+            }
+            if row.scene != "balance":
+                return rewards
+            reported = (step for step, reward in run.summaries() if reward >= last_reward)
             return {
-                **{f"a drop in {steps} steps": steps_to_survive(episodes, steps) for steps in (100, 1000)},
-                **{
-                    f"reward {reward}": steps_to_reach(episodes, reward, row.agents)
-                    for reward in (50, TARGET_REWARD)
-                },
-                f"reward {TARGET_REWARD} in its own summary": next(reported, None),
+                **{f"a drop in {steps} steps": steps_to_survive(log, steps) for steps in (100, 1000)},
+                **rewards,
+                f"reward {last_reward} in its own summary": next(reported, None),
             }
 
-        run.wait_until(lambda: all(curve().values()), poll_seconds=3)
+        def is_over() -> bool:
+            return all(curve().values()) or any(last.steps > row.learning_steps for last in episodes()[-1:])
+
+        run.wait_until(is_over, poll_seconds=3)
         return curve()
 
 

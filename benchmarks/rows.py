@@ -3,46 +3,127 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+# The values of Unity's configs for its examples, by the example's name, where they are not the defaults.
+EXAMPLES: dict[str, dict[str, Any]] = {
+    "ppo_3DBall": {
+        "trainer_type": "ppo",
+        "hyperparameters": {
+            "batch_size": 64,
+            "buffer_size": 12000,
+            "learning_rate": 0.0003,
+            "beta": 0.001,
+            "lambd": 0.99,
+        },
+        "network_settings": {"normalize": True},
+        "max_steps": 500_000,
+        "time_horizon": 1000,
+        "summary_freq": 12000,
+    },
+    "sac_3DBall": {
+        "trainer_type": "sac",
+        "hyperparameters": {
+            "batch_size": 64,
+            "buffer_size": 200_000,
+            "steps_per_update": 10,
+            "init_entcoef": 0.5,
+        },
+        "network_settings": {"normalize": True, "hidden_units": 64},
+        "max_steps": 200_000,
+        "time_horizon": 1000,
+        "summary_freq": 12000,
+    },
+    "ppo_GridWorld": {
+        "trainer_type": "ppo",
+        "hyperparameters": {"batch_size": 32, "buffer_size": 256},
+        "network_settings": {"num_layers": 1},
+        "reward_signals": {"extrinsic": {"gamma": 0.9}},
+        "time_horizon": 5,
+        "summary_freq": 20000,
+    },
+    "sac_GridWorld": {
+        "trainer_type": "sac",
+        "hyperparameters": {"buffer_init_steps": 1000, "steps_per_update": 10, "init_entcoef": 0.5},
+        "network_settings": {"num_layers": 1},
+        "reward_signals": {"extrinsic": {"gamma": 0.9}},
+        "time_horizon": 5,
+        "summary_freq": 20000,
+    },
+    "ppo_Hallway": {
+        "trainer_type": "ppo",
+        "hyperparameters": {"batch_size": 128, "buffer_size": 1024, "beta": 0.03},
+        "network_settings": {"memory": {"sequence_length": 64, "memory_size": 128}},
+        "max_steps": 10_000_000,
+        "summary_freq": 10000,
+    },
+    "sac_Hallway": {
+        "trainer_type": "sac",
+        "hyperparameters": {
+            "batch_size": 512,
+            "buffer_size": 200_000,
+            "steps_per_update": 10,
+            "init_entcoef": 0.1,
+        },
+        "network_settings": {"memory": {"sequence_length": 64, "memory_size": 128}},
+        "max_steps": 4_000_000,
+        "summary_freq": 10000,
+    },
+    "sac_Walker": {
+        "trainer_type": "sac",
+        "hyperparameters": {"batch_size": 1024, "buffer_size": 2_000_000, "steps_per_update": 30},
+        "network_settings": {"normalize": True, "hidden_units": 256, "num_layers": 3},
+        "reward_signals": {"extrinsic": {"gamma": 0.995}},
+        "max_steps": 15_000_000,
+        "time_horizon": 1000,
+        "summary_freq": 30000,
+    },
+}
+
 
 @dataclass(frozen=True)
 class Row:
-    agents: int
     timed_steps: int
-    max_steps: int = 500_000
+    scene: str = "balance"
+    agents: int = 12
     games: int = 1
-    hyperparameters: dict[str, Any] = field(default_factory=dict)
-    network_settings: dict[str, Any] = field(default_factory=dict)
+    example: str = "ppo_3DBall"
+    changes: dict[str, Any] = field(default_factory=dict)
+    rewards: tuple[float, ...] = ()  # the milestones of a learning run
+    episodes_averaged: int = 200
+    learning_steps: int = 500_000  # when a learning run is given up
 
     def settings(self) -> dict[str, Any]:
-        """The values of Unity's config for its 3DBall example, with this row's changes."""
-        return {
-            "trainer_type": "ppo",
-            "hyperparameters": {
-                "batch_size": 64,
-                "buffer_size": 12000,
-                "learning_rate": 0.0003,
-                "beta": 0.001,
-                "lambd": 0.99,
-                **self.hyperparameters,
-            },
-            "network_settings": {"normalize": True, **self.network_settings},
-            "max_steps": self.max_steps,
-            "time_horizon": 1000,
-            "summary_freq": 12000,
+        settings = EXAMPLES[self.example]
+        return settings | {
+            key: settings[key] | value if isinstance(value, dict) else value
+            for key, value in self.changes.items()
         }
 
 
 ROWS = {
-    "12-agents": Row(agents=12, timed_steps=50_000),
+    "12-agents": Row(50_000, rewards=(50, 90), episodes_averaged=12),
     "256-agents": Row(
-        agents=256, timed_steps=130_000, max_steps=1_500_000, hyperparameters={"batch_size": 1024}
+        130_000,
+        agents=256,
+        changes={"hyperparameters": {"batch_size": 1024}, "max_steps": 1_500_000},
+        rewards=(50, 90),
+        episodes_averaged=256,
+        learning_steps=1_500_000,
     ),
-    "1-agent": Row(agents=1, timed_steps=9_000, hyperparameters={"buffer_size": 2048}),
-    "4-games": Row(agents=12, games=4, timed_steps=50_000),
+    "1-agent": Row(9_000, agents=1, changes={"hyperparameters": {"buffer_size": 2048}}),
+    "4-games": Row(50_000, games=4),
     "large-network": Row(
+        66_000,
         agents=32,
-        timed_steps=66_000,
-        hyperparameters={"batch_size": 2048, "buffer_size": 20480},
-        network_settings={"hidden_units": 512, "num_layers": 3},
+        changes={
+            "hyperparameters": {"batch_size": 2048, "buffer_size": 20480},
+            "network_settings": {"hidden_units": 512, "num_layers": 3},
+        },
     ),
+    "sac": Row(18_000, example="sac_3DBall", rewards=(50, 90), episodes_averaged=12),
+    "pixels": Row(6_000, "grid", example="ppo_GridWorld", rewards=(0.3, 0.8), learning_steps=150_000),
+    "lstm": Row(15_000, "corridor", example="ppo_Hallway", rewards=(0.6, 0.85), learning_steps=200_000),
+    "sac-pixels": Row(4_000, "grid", example="sac_GridWorld"),
+    "sac-lstm": Row(6_000, "corridor", example="sac_Hallway"),
+    "sac-large": Row(15_000, "body", example="sac_Walker"),
+    "attention": Row(12_000, "forage", changes={"hyperparameters": {"batch_size": 512, "buffer_size": 4096}}),
 }

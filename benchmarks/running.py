@@ -1,4 +1,4 @@
-"""Runs a trainer on the balance twin. Figures come from the game's log, so both are measured alike."""
+"""Runs a trainer on a twin. Figures come from the game's log, so both are measured alike."""
 
 import contextlib
 import re
@@ -68,10 +68,14 @@ class Run:
 def running(trainer: Path, row: Row, seed: int) -> Iterator[Run]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        game = folder / "balance.x86_64"
-        game.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m unity_sample balance "$@"\n')
+        game = folder / "game.x86_64"
+        game.write_text(
+            f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m unity_sample {row.scene} "$@"\n'
+        )
         game.chmod(0o755)
-        (folder / "config.yaml").write_text(yaml.safe_dump({"behaviors": {"Balance": row.settings()}}))
+        (folder / "config.yaml").write_text(
+            yaml.safe_dump({"behaviors": {row.scene.title(): row.settings()}})
+        )
         command = [*_ISOLATED, trainer, "config.yaml", "--env", game, "--seed", seed, "--num-envs", row.games]
         command += ["--env-args", "--agents", row.agents]
         with (folder / "output.txt").open("w") as output:

@@ -26,7 +26,8 @@ def steps_per_second(games: list[list[Episode]]) -> float:
 def measure_timing(trainer: Path, row: Row, seed: int) -> Timing:
     started = time.perf_counter()
     samples = [0.0]
-    with running(trainer, dataclasses.replace(row, max_steps=row.timed_steps), seed) as run:
+    shortened = dataclasses.replace(row, changes=row.changes | {"max_steps": row.timed_steps})
+    with running(trainer, shortened, seed) as run:
         sampled_at = started
 
         def sample_memory() -> bool:

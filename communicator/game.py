@@ -38,6 +38,7 @@ class Steps:
     group_rewards: Array  # float32 [records]
     group_ids: Array  # int32 [records]; 0 is no group
     allowed_actions: Array  # bool [records, sum of branch sizes]
+    uses_barracuda: bool = False  # to run models, as ML-Agents packages before 3.0 do
     decision_count: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -69,7 +70,7 @@ class Stat(NamedTuple):
 class Responder(Protocol):
     """The trainer's side of one game. Games call it from a thread of their own."""
 
-    def check(self, behavior: str, team: int, spec: BehaviorSpec) -> None:
+    def check(self, first_steps: Steps) -> None:
         """Raises if a new behavior cannot be trained. Called before its exchange is passed on."""
 
     def respond(self, steps: Steps) -> Actions: ...

@@ -4,14 +4,21 @@ import argparse
 import contextlib
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from communicator.unity.client import Client, TrainerLeft
 from unity_sample import SCENES
 from unity_sample.twins.balance import Balance
-from unity_sample.twins.scene import play
+from unity_sample.twins.body import Body
+from unity_sample.twins.corridor import Corridor
+from unity_sample.twins.forage import Forage
+from unity_sample.twins.grid import Grid
+from unity_sample.twins.scene import Scene, play
 
-_TWINS = {"balance": Balance}
+TWINS: dict[str, Callable[[int, int, str | None], Scene]] = dict(
+    zip(SCENES, (Balance, Body, Corridor, Forage, Grid), strict=True)
+)
 _DEFAULT_AGENTS = 12
 
 
@@ -36,7 +43,7 @@ def main() -> None:
     except TrainerLeft:
         sys.exit(f"No trainer answers on port {arguments.mlagents_port}. Start trainer-learn first.")
     agent_count = arguments.agents or (client.num_areas if client.num_areas > 1 else _DEFAULT_AGENTS)
-    scene = _TWINS[arguments.scene](agent_count, client.seed % 2**32, arguments.behavior)
+    scene = TWINS[arguments.scene](agent_count, client.seed % 2**32, arguments.behavior)
     started = time.perf_counter()
 
     def log_episode(steps: int, reward: float) -> None:

@@ -2,78 +2,18 @@
 
 import struct
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import grpc
 import numpy as np
 
-from communicator.game import DECISION, INTERRUPTED, Actions, Array, Stat
+from communicator.game import Actions, Stat
 from communicator.unity import schema, side_channels
-from communicator.unity.wire import field_prefix, varint
-
-_FLOAT = struct.Struct("<f")
+from communicator.unity.agents import Behavior, Records
 
 
 class TrainerLeft(Exception):
     """The trainer said stop, or is gone. Unity quits in both cases."""
-
-
-class Behavior:
-    """A behavior whose sensors are all vectors."""
-
-    def __init__(
-        self,
-        name: str,
-        sensor_sizes: Sequence[int],
-        continuous_size: int = 0,
-        branch_sizes: Sequence[int] = (),
-        team: int = 0,
-    ) -> None:
-        self.wire_name = f"{name}?team={team}"
-        self.continuous_size = continuous_size
-        self.branch_sizes = tuple(branch_sizes)
-        self._template = b""
-        self._sensor_bytes: list[slice] = []
-        for index, size in enumerate(sensor_sizes):
-            start = schema.Observation(shape=[size], floats={"values": [0.0] * size}).SerializeToString()
-            sensor_name = f"VectorSensor_size{size}" if index == 0 else f"VectorSensor{index}_size{size}"
-            rest = schema.Observation(dimension_properties=[1], name=sensor_name).SerializeToString()
-            self._template += field_prefix(13, len(start + rest)) + start
-            self._sensor_bytes.append(slice(len(self._template) - 4 * size, len(self._template)))
-            self._template += rest
-
-    def encode(self, records: "Records") -> bytes:
-        count, width = len(records.agent_ids), len(self._template)
-        filled = np.frombuffer(bytearray(self._template * count), np.uint8).reshape(count, width)
-        for place, values in zip(self._sensor_bytes, records.observations, strict=True):
-            filled[:, place] = np.ascontiguousarray(values, "<f4").view(np.uint8)
-        observations = filled.tobytes()
-
-        parts: list[bytes] = []
-        rows = zip(records.agent_ids.tolist(), records.kinds.tolist(), records.rewards.tolist(), strict=True)
-        for row, (agent_id, kind, reward) in enumerate(rows):
-            # As in Unity, fields that are zero are left out.
-            record = b"\x3d" + _FLOAT.pack(reward) if reward else b""
-            if kind != DECISION:
-                record += b"\x40\x01\x48\x01" if kind == INTERRUPTED else b"\x40\x01"
-            if agent_id:
-                record += b"\x50" + varint(agent_id)
-            if records.forbidden is not None:
-                record += field_prefix(11, sum(self.branch_sizes)) + records.forbidden[row].tobytes()
-            record += observations[row * width : (row + 1) * width]
-            parts += (b"\x0a", varint(len(record)), record)
-        return b"".join(parts)
-
-
-class Records(NamedTuple):
-    """One behavior's records for one exchange. The fields are those of `Steps`."""
-
-    behavior: Behavior
-    agent_ids: Array
-    kinds: Array
-    observations: Sequence[Array]
-    rewards: Array
-    forbidden: Array | None = None  # bool [records, sum of branch sizes]
 
 
 class Client:

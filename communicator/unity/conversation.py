@@ -9,7 +9,7 @@ from uuid import UUID
 from google.protobuf.message import DecodeError
 
 from communicator.game import GameError, Responder
-from communicator.unity import schema, side_channels
+from communicator.unity import images, schema, side_channels
 from communicator.unity.actions import ActionEncoder
 from communicator.unity.records import RecordDecoder
 
@@ -23,11 +23,12 @@ _MAX_REPLY_BYTES = 4 * 2**20  # the receive limit of Unity's gRPC client
 
 @dataclass(frozen=True)
 class Setup:
-    """What a game is told before its first episode."""
+    """What a game is told before its first episode, and how its images are to be read."""
 
     seed: int = 0
     num_areas: int = 1
     side_channel: bytes = b""
+    float_image_order: str | None = None  # "hwc" or "chw"; by default, that of the package version
 
 
 def parse_request(request: bytes) -> Any:
@@ -118,8 +119,14 @@ class Conversation:
     def _add_codec(self, name: str, payload: bytes) -> tuple[RecordDecoder, ActionEncoder]:
         if name not in self._announced:
             raise ValueError(f"records for '{name}' came before its description")
-        decoder = RecordDecoder(self._announced[name], payload, self._package_version)
-        self._responder.check(decoder.behavior, decoder.team, decoder.spec)
+        order = self._setup.float_image_order
+        decoder = RecordDecoder(self._announced[name], payload, self._package_version, order)
+        self._responder.check(decoder.decode(payload))
+        if decoder.float_order_matters and not order and images.release(self._package_version) == (4, 0, 0):
+            self._responder.notify(
+                f"Reading the uncompressed images of '{decoder.behavior}' as package 4.0.0 sends them. "
+                "If yours is a later copy from Unity's git repository, add --float-image-order chw."
+            )
         self._codecs[name] = decoder, ActionEncoder(decoder.spec.action_spec)
         return self._codecs[name]
 

@@ -12,19 +12,19 @@ from communicator.game import Array, GameError
 _PNG_END = b"\x00\x00\x00\x00IEND\xaeB`\x82"
 
 
-def _release(package_version: str) -> tuple[int, ...]:
+def release(package_version: str) -> tuple[int, ...]:
     return tuple(int(part) for part in re.findall(r"[0-9]+", package_version)[:3])
 
 
 def shape_is_hwc(dimension_properties: Sequence[int], package_version: str) -> bool:
     """Whether the declared shape has its channels last. The two picture axes have property 2."""
     by_properties: dict[tuple[int, ...], bool] = {(2, 2, 1): True, (1, 2, 2): False}
-    return by_properties.get(tuple(dimension_properties), _release(package_version) < (3,))
+    return by_properties.get(tuple(dimension_properties), release(package_version) < (3,))
 
 
 def floats_are_hwc(package_version: str) -> bool:
     """Packages 3.0.0 and 4.0.0 declare channels first, yet still send them last."""
-    return _release(package_version) < (4, 0, 1)
+    return release(package_version) < (4, 0, 1)
 
 
 def decode_png(data: bytes, shape: tuple[int, ...], channel_mapping: Sequence[int]) -> Array:

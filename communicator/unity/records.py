@@ -26,13 +26,13 @@ def split_wire_name(wire_name: str) -> tuple[str, int]:
 class _Sensor:
     """One observation's place in every record, as the first record describes it."""
 
-    def __init__(self, observation: Any, package_version: str) -> None:
+    def __init__(self, observation: Any, package_version: str, floats_are_hwc: bool) -> None:
         self.wire_shape = shape = tuple(observation.shape)
         self.is_png = observation.compression == 1
         self.channel_mapping = tuple(observation.channel_mapping)
         self.float_count = 0 if self.is_png else math.prod(shape)
         properties = tuple(observation.dimension_properties) or (0,) * len(shape)
-        self.floats_are_hwc = len(shape) == 3 and images.floats_are_hwc(package_version)
+        self.floats_are_hwc = len(shape) == 3 and floats_are_hwc
         if len(shape) == 3 and images.shape_is_hwc(properties, package_version):
             shape, properties = (shape[2], *shape[:2]), (properties[2], *properties[:2])
         self.spec = ObservationSpec(
@@ -52,11 +52,21 @@ class _Sensor:
 class RecordDecoder:
     """Decodes the records that arrive under one wire name."""
 
-    def __init__(self, parameters: Any, first_payload: bytes, package_version: str) -> None:
+    def __init__(
+        self,
+        parameters: Any,
+        first_payload: bytes,
+        package_version: str,
+        float_image_order: str | None = None,
+    ) -> None:
+        floats_are_hwc = (
+            float_image_order == "hwc" if float_image_order else images.floats_are_hwc(package_version)
+        )
+        self._uses_barracuda = images.release(package_version) < (3,)
         self.behavior, self.team = split_wire_name(parameters.name)
         first_record = schema.Records.FromString(first_payload).rows[0]
         self._sensors = [
-            _Sensor(schema.Observation.FromString(observation), package_version)
+            _Sensor(schema.Observation.FromString(observation), package_version, floats_are_hwc)
             for observation in first_record.observations
         ]
         actions = ActionSpec(parameters.actions.continuous_size, tuple(parameters.actions.branch_sizes))
@@ -65,6 +75,11 @@ class RecordDecoder:
         self._float_count = sum(sensor.float_count for sensor in self._sensors)
         self._png_count = sum(sensor.is_png for sensor in self._sensors)
         self._mask_size = sum(actions.discrete_branches)
+
+    @property
+    def float_order_matters(self) -> bool:
+        shapes = [sensor.spec.shape for sensor in self._sensors if not sensor.is_png]
+        return any(len(shape) == 3 and shape[0] > 1 for shape in shapes)
 
     def decode(self, payload: bytes) -> Steps:
         rows = schema.Records.FromString(payload).rows[:]
@@ -91,6 +106,7 @@ class RecordDecoder:
             group_rewards=group_rewards,
             group_ids=group_ids,
             allowed_actions=self._allowed_actions(merged.forbidden, rows),
+            uses_barracuda=self._uses_barracuda,
         )
 
     def _observations(self, merged: Any, count: int) -> list[Array]:

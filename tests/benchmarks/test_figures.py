@@ -1,7 +1,8 @@
+import pytest
 import yaml
 
 from benchmarks.learning import steps_to_reach, steps_to_survive
-from benchmarks.rows import ROWS
+from benchmarks.rows import EXAMPLES
 from benchmarks.running import Episode
 from benchmarks.speed import steps_per_second
 from tests.support.outside import CORPUS, needs_corpus
@@ -28,9 +29,7 @@ def test_speed_adds_up_games_from_their_first_episode_to_their_last():
 
 
 @needs_corpus
-def test_the_headline_row_has_the_settings_of_unitys_3dball():
-    official = yaml.safe_load((CORPUS / "official" / "ppo_3DBall.yaml").read_text())["behaviors"]["3DBall"]
-    assert (
-        BehaviorSettings(**ROWS["12-agents"].settings()).model_dump()
-        == BehaviorSettings(**official).model_dump()
-    )
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_the_rows_have_the_settings_of_unitys_examples(example):
+    (official,) = yaml.safe_load((CORPUS / "official" / f"{example}.yaml").read_text())["behaviors"].values()
+    assert BehaviorSettings(**EXAMPLES[example]).model_dump() == BehaviorSettings(**official).model_dump()

@@ -14,11 +14,15 @@ from trainer.config.loading import load_settings
 from trainer.config.overrides import Override
 
 
-def make_spec(sensors=(1,), continuous=1, branches=()):
-    observations = [
-        ObservationSpec((size,), (DimensionProperty.NONE,), ObservationType.DEFAULT, f"sensor{index}")
-        for index, size in enumerate(sensors)
-    ]
+def make_spec(sensors=(1,), continuous=1, branches=(), goals=()):
+    """A sensor is a vector's size, or a shape. `goals` are the indices of those that are goal signals."""
+    observations = []
+    for index, sensor in enumerate(sensors):
+        shape = (sensor,) if isinstance(sensor, int) else tuple(sensor)
+        first = DimensionProperty.VARIABLE_SIZE if len(shape) == 2 else DimensionProperty.NONE
+        properties = (first, *[DimensionProperty.NONE] * (len(shape) - 1))
+        kind = ObservationType.GOAL_SIGNAL if index in goals else ObservationType.DEFAULT
+        observations.append(ObservationSpec(shape, properties, kind, f"sensor{index}"))
     return BehaviorSpec(observations, ActionSpec(continuous, tuple(branches)))
 
 
@@ -31,7 +35,10 @@ def make_steps(spec, agent_ids, kinds=0, rewards=0.0, observations=None, allowed
         spec=spec,
         agent_ids=list(agent_ids),
         kinds=np.full(count, kinds, np.int8),
-        observations=[np.asarray(values, np.float32) for values in observations],
+        observations=[
+            seen if seen.dtype == np.uint8 else seen.astype(np.float32)
+            for seen in map(np.asarray, observations)
+        ],
         rewards=np.full(count, rewards, np.float32),
         group_rewards=np.full(count, group_rewards, np.float32),
         group_ids=np.zeros(count, np.int32),

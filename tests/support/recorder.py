@@ -11,7 +11,7 @@ class Recorder:
     def __init__(self):
         self.steps, self.stats, self.notices, self.forget_count = [], [], [], 0
 
-    def check(self, behavior, team, spec):
+    def check(self, first_steps):
         pass
 
     def respond(self, steps):

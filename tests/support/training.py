@@ -3,6 +3,7 @@
 from concurrent.futures import Future
 
 import numpy as np
+import torch
 
 from trainer.collect.brain import Brain
 from trainer.collect.collector import Collector
@@ -12,12 +13,13 @@ from trainer.run.learner import Learner
 
 
 class Training:
-    def __init__(self, settings, seed=0):
+    def __init__(self, settings, seed=0, device="cpu"):
         self.events = []
         self.learners = {}
         self.collector = Collector(self, self.events.append)
         self._settings = settings
         self._seed = seed
+        self._device = torch.device(device)
 
     def respond(self, steps, game=0):
         return self.collector.respond(game, steps)
@@ -27,7 +29,7 @@ class Training:
         return [episode for event in events for episode in event.episodes]
 
     def metric(self, tag):
-        return [event.metrics[tag] for event in self.events if isinstance(event, Updated)]
+        return [event.metrics[tag] for event in self.events if isinstance(event, Updated) and event.metrics]
 
     def update(self, behavior, trajectories, step):
         graph = Future()
@@ -39,11 +41,12 @@ class Training:
     def save(self, behavior, progress, reward):
         self.events.append(("save", progress.step))
 
-    def check(self, name, spec):
+    def check(self, first_steps):
         pass
 
-    def create(self, name, spec):
-        learner = self.learners[name] = Learner(name, spec, self._settings, self._seed)
+    def create(self, first_steps):
+        name, spec = first_steps.behavior, first_steps.spec
+        learner = self.learners[name] = Learner(name, spec, self._settings, self._seed, self._device)
         return Brain(
             name=name,
             settings=self._settings,

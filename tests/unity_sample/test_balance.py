@@ -37,8 +37,10 @@ def test_mlagents_learn_trains_the_twin():
     row = Row(
         agents=64,
         timed_steps=0,
-        max_steps=25000,
-        hyperparameters={"buffer_size": 1024, "batch_size": 256, "learning_rate": 1e-3},
+        changes={
+            "max_steps": 25000,
+            "hyperparameters": {"buffer_size": 1024, "batch_size": 256, "learning_rate": 1e-3},
+        },
     )
     with running(PEER / "mlagents-learn", row, seed=1) as run:
         run.wait_until(lambda: False, poll_seconds=0.5)

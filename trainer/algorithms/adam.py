@@ -4,7 +4,7 @@ With small networks an update is mostly call overhead, and torch.optim makes cal
 Creating one of its optimizers also imports the compiler, which takes seconds and 60 MB.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -13,14 +13,19 @@ from torch import Tensor, nn
 _MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.999, 1e-8
 
 
+def flattened(parameters: Sequence[nn.Parameter]) -> Tensor:
+    """Moves the parameters into the returned storage. Later changes to them must be made in place."""
+    weights = nn.utils.parameters_to_vector(parameters).detach()
+    nn.utils.vector_to_parameters(weights, parameters)
+    return weights
+
+
 class Adam:
     def __init__(self, parameters: Iterable[nn.Parameter]) -> None:
-        """Moves the parameters into shared storage. Later changes to them must be made in place."""
         self._parameters = list(dict.fromkeys(parameters))
-        self._weights = nn.utils.parameters_to_vector(self._parameters).detach()
-        nn.utils.vector_to_parameters(self._weights, self._parameters)
-        self._mean = torch.zeros_like(self._weights)
-        self._square = torch.zeros_like(self._weights)
+        self.weights = flattened(self._parameters)
+        self._mean = torch.zeros_like(self.weights)
+        self._square = torch.zeros_like(self.weights)
         self._step_count = 0
 
     def minimize(self, loss: Tensor, learning_rate: float) -> None:
@@ -32,7 +37,7 @@ class Adam:
         square_correction = (1 - _SQUARE_DECAY**self._step_count) ** 0.5
         step_size = learning_rate * square_correction / (1 - _MEAN_DECAY**self._step_count)
         scale = torch.sqrt(self._square, out=gradient).add_(_EPSILON * square_correction)
-        self._weights.addcdiv_(self._mean, scale, value=-step_size)
+        self.weights.addcdiv_(self._mean, scale, value=-step_size)
 
     def state_dict(self) -> dict[str, Any]:
         return {"mean": self._mean, "square": self._square, "step_count": self._step_count}

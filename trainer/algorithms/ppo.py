@@ -1,5 +1,6 @@
 """Proximal policy optimization (Schulman et al. 2017), with the conventions of mlagents-learn."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -8,15 +9,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from communicator.game import Array
 from trainer.algorithms.adam import Adam
 from trainer.algorithms.advantages import estimate_advantages
+from trainer.algorithms.feeding import Column, Feeder, minibatches
+from trainer.algorithms.recall import Recall
 from trainer.algorithms.schedules import scheduled
 from trainer.config.behavior import BehaviorSettings, PPOHyperparameters
 from trainer.experience.rollout import Trajectories
-from trainer.networks.actor_critic import Actor, Critic
+from trainer.experience.spans import Spans, sequences_of
+from trainer.networks.critics import StateCritic
+from trainer.networks.memory import Sequences
 
 _VALUE_LOSS_WEIGHT = 0.5
-_ROWS_PER_EVALUATION = 2048  # bounds the memory of a pass over a whole rollout
 _MAX_LOG_RATIO = 20.0  # an infinite ratio would give NaN gradients, even where it is clipped
 _MAX_IMPORTANCE = 2.0  # so that no single stale step can dominate a minibatch
 
@@ -37,18 +42,20 @@ def importance(log_probs: Tensor, acting_log_probs: Tensor) -> Tensor:
 
 
 class PPO:
-    def __init__(
-        self, actor: Actor, critic: Critic, settings: BehaviorSettings, random: torch.Generator
-    ) -> None:
+    def __init__(self, feeder: Feeder, critic: StateCritic, settings: BehaviorSettings, seed: int) -> None:
         assert isinstance(settings.hyperparameters, PPOHyperparameters) and settings.reward_signals.extrinsic
-        self._actor = actor
+        self._feeder = feeder
+        self._actor = actor = feeder.actor
         self._critic = critic
         self._settings = settings
         self._hyperparameters = settings.hyperparameters
         self._reward = settings.reward_signals.extrinsic
-        self._random = random
+        self._random = torch.Generator().manual_seed(seed)
         self._shares_encoder = critic.encoder is actor.encoder
-        if self._shares_encoder:
+        encoders = [actor.encoder] if self._shares_encoder else [actor.encoder, critic.encoder]
+        self._recall = Recall(actor.senses, encoders, settings.sequence_length)
+        self._shares_weights = self._shares_encoder or actor.senses.has_weights
+        if self._shares_weights:
             self._optimizers = {"policy": Adam([*actor.parameters(), *critic.parameters()])}
         else:
             self._optimizers = {"policy": Adam(actor.parameters()), "value": Adam(critic.parameters())}
@@ -56,52 +63,71 @@ class PPO:
     def update(
         self, trajectories: Trajectories, step: int, on_actor_ready: Callable[[], None]
     ) -> dict[str, float]:
-        """Trains the actor first, so that the games can play on while the critic learns.
+        """Trains the actor first unless weights are shared, so that games play on while the critic learns.
 
-        The order changes no result: the networks share no weights, and the advantages are fixed beforehand.
+        The order changes no result, since the advantages are fixed beforehand.
         """
+        actor, critic, feeder = self._actor, self._critic, self._feeder
         hyper, share_done = self._hyperparameters, step / self._settings.max_steps
         learning_rate = scheduled(hyper.learning_rate_schedule, hyper.learning_rate, 1e-10, share_done)
         epsilon = scheduled(hyper.epsilon_schedule, hyper.epsilon, 0.1, share_done)
         beta = scheduled(hyper.beta_schedule, hyper.beta, 1e-5, share_done)
 
         rows = trajectories.rows_with_outcome()
-        observations = [torch.from_numpy(values) for values in trajectories.observations]
-        self._actor.scaling.observe([values[rows] for values in observations])
-        scaled = self._actor.scaling(observations)
-        values = _evaluate(lambda *inputs: self._critic(inputs), scaled).numpy()[:, 0]
+        actor.scaling.observe(trajectories.observations, rows)
+        scaled = feeder.observations(trajectories.observations)
+        all_allowed, all_continuous, acting_log_probs = map(
+            feeder.floats,
+            (trajectories.allowed_actions, trajectories.choices.continuous, trajectories.choices.log_probs),
+        )
+        all_discrete = feeder.integers(trajectories.choices.discrete)
+        recalled = self._recall.run(trajectories, scaled)
+        of_actor, of_critic = recalled[0], recalled[-1]
+        with torch.no_grad():
+            values = critic.head(of_critic.hidden).cpu().double().numpy()[:, 0] * critic.unit.item()
+            all_old_log_probs = actor.head(of_actor.hidden, all_allowed).log_probs(
+                all_continuous, all_discrete
+            )
+
         advantages = estimate_advantages(
             rows=rows,
             kinds=trajectories.kinds,
-            rewards=self._reward.strength * (trajectories.rewards + trajectories.group_rewards),
+            rewards=self._reward.strength * trajectories.total_rewards(),
             values=values,
             gamma=self._reward.gamma,
             lambd=hyper.lambd,
             time_horizon=self._settings.time_horizon,
         )
-        all_returns = _column(advantages + values[rows])
-        all_inputs = [sensor[rows] for sensor in scaled]
-        *all_actions, acting_log_probs = (torch.from_numpy(column[rows]) for column in trajectories.choices)
-        all_allowed = torch.from_numpy(trajectories.allowed_actions[rows]).float()
-        all_decisions = [all_allowed, *all_actions, *all_inputs]
-
+        raw_returns, normalized = np.zeros((2, len(values), 1))
+        raw_returns[rows, 0] = advantages + values[rows]
+        normalized[rows, 0] = (advantages - advantages.mean()) / (advantages.std() + 1e-10)
+        unit = critic.change_unit(
+            float(np.mean(raw_returns[rows] ** 2) ** 0.5) / float(os.environ.get("X_U", 1))
+        )
+        all_returns = feeder.floats(raw_returns / unit)
         # Some steps were taken by the previous policy. Clipping against the current one, and weighting by
         # the ratio between the two, keeps them from holding it back (Hilton, Cobbe and Schulman 2021).
-        all_old_log_probs = _evaluate(self._log_probs, all_decisions)
-        normalized = _column((advantages - advantages.mean()) / (advantages.std() + 1e-10))
-        all_advantages = normalized * importance(all_old_log_probs, acting_log_probs)
+        all_advantages = feeder.floats(normalized) * importance(all_old_log_probs, acting_log_probs)
+
+        sequences = sequences_of(trajectories.episodes, self._settings.sequence_length)
+        # An episode's last record has no outcome to learn from.
+        sequences = sequences._replace(lengths=sequences.lengths - ~np.isin(sequences.lasts, rows))
+        states = [of_actor.states, of_critic.states]
+        columns = [all_returns, all_advantages, all_old_log_probs, all_allowed, all_continuous, all_discrete]
 
         policy_losses, value_losses, entropies = [], [], []
-        for minibatch in self._minibatches([all_returns, all_advantages, all_old_log_probs, *all_decisions]):
+        for minibatch, (for_actor, for_critic) in self._minibatches([*columns, *scaled], sequences, states):
             returns, advantage, old_log_probs, allowed, continuous, discrete, *inputs = minibatch
-            hidden = self._actor.encoder(inputs)
-            distribution = self._actor.head(hidden, allowed)
+            percept = actor.senses(inputs)
+            hidden = actor.encoder(percept, for_actor)
+            distribution = actor.head(hidden, allowed)
             log_probs = distribution.log_probs(continuous, discrete)
             policy_loss = clipped_policy_loss(log_probs, old_log_probs, advantage, epsilon)
             entropy = distribution.entropy()
             loss = policy_loss.sub(entropy, alpha=beta)
-            if self._shares_encoder:
-                value_loss = functional.mse_loss(self._critic.head(hidden), returns)
+            if self._shares_weights:
+                estimates = critic.head(hidden) if self._shares_encoder else critic(percept, for_critic)
+                value_loss = functional.mse_loss(estimates, returns)
                 loss = loss + _VALUE_LOSS_WEIGHT * value_loss
                 value_losses.append(value_loss.detach())
             self._optimizers["policy"].minimize(loss, learning_rate)
@@ -109,15 +135,17 @@ class PPO:
             entropies.append(entropy.detach())
         on_actor_ready()
 
-        if not self._shares_encoder:
-            for returns, *inputs in self._minibatches([all_returns, *all_inputs]):
-                value_loss = functional.mse_loss(self._critic(inputs), returns)
+        if not self._shares_weights:
+            for (returns, *inputs), (for_critic,) in self._minibatches(
+                [all_returns, *scaled], sequences, states[1:]
+            ):
+                value_loss = functional.mse_loss(critic(actor.senses(inputs), for_critic), returns)
                 self._optimizers["value"].minimize(_VALUE_LOSS_WEIGHT * value_loss, learning_rate)
                 value_losses.append(value_loss.detach())
 
         return {
             "Losses/Policy Loss": torch.stack(policy_losses).mean().item(),
-            "Losses/Value Loss": torch.stack(value_losses).mean().item(),
+            "Losses/Value Loss": torch.stack(value_losses).mean().item() * unit**2,
             "Policy/Entropy": torch.stack(entropies).mean().item(),
             "Policy/Extrinsic Value Estimate": float(values[rows].mean()),
             "Policy/Learning Rate": learning_rate,
@@ -134,22 +162,22 @@ class PPO:
             optimizer.load_state_dict(state["optimizers"][name])
         self._random.set_state(state["random"])
 
-    def _log_probs(self, allowed: Tensor, continuous: Tensor, discrete: Tensor, *inputs: Tensor) -> Tensor:
-        return self._actor.head(self._actor.encoder(inputs), allowed).log_probs(continuous, discrete)
+    def _minibatches(
+        self, columns: Sequence[Column], sequences: Spans, states: Sequence[Tensor | None]
+    ) -> Iterator[tuple[tuple[Tensor, ...], list[Sequences | None]]]:
+        """Each epoch in a new order, less its partial minibatch. Without memory, a step is a sequence."""
+        size = self._hyperparameters.batch_size // self._settings.sequence_length
+        usable = np.flatnonzero(sequences.lengths)
 
-    def _minibatches(self, columns: Sequence[Tensor]) -> Iterator[tuple[Tensor, ...]]:
-        """Every epoch in a new order, without its last partial minibatch."""
-        size, count = self._hyperparameters.batch_size, len(columns[0])
+        def arranged(numbers: Array) -> list[Sequences | None]:
+            return [
+                None if table is None else Sequences.of(sequences.lengths[numbers], table[numbers])
+                for table in states
+            ]
+
         for _ in range(self._hyperparameters.num_epoch):
-            order = torch.randperm(count, generator=self._random)[: count - count % size]
-            yield from zip(*(column[order].split(size) for column in columns), strict=True)
-
-
-@torch.no_grad()
-def _evaluate(function: Callable[..., Tensor], columns: Sequence[Tensor]) -> Tensor:
-    chunks = zip(*(column.split(_ROWS_PER_EVALUATION) for column in columns), strict=True)
-    return torch.cat([function(*chunk) for chunk in chunks])
-
-
-def _column(values: np.ndarray) -> Tensor:
-    return torch.from_numpy(values).float().unsqueeze(1)
+            order = torch.randperm(len(usable), generator=self._random, device="cpu").numpy()
+            batches = usable[order[: len(usable) - len(usable) % size]].reshape(-1, size)
+            rows = sequences.pick(batches.ravel()).rows()
+            shuffled = minibatches([column[rows] for column in columns], sequences.lengths[batches].sum(1))
+            yield from zip(shuffled, map(arranged, batches), strict=True)

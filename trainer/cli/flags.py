@@ -21,11 +21,16 @@ SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
         ("--max-steps", "max_steps", "N", "stop when each behavior has taken N steps in all"),
         ("--seed", "seed", "N", "seed for the networks and the games (default: a random one)"),
         ("--results-dir", "results_dir", "DIR", "where runs are kept (default: results)"),
-        ("--torch-device", "device", "DEVICE", "where learning runs; only cpu is supported"),
+        (
+            "--torch-device",
+            "device",
+            "DEVICE",
+            "where learning runs: cpu, cuda, cuda:N or mps (default: cpu)",
+        ),
         ("--debug", "debug", None, "show a traceback with each error"),
     ],
     "the game": [
-        ("--env", "env_path", "GAME", "a game build, sample:balance, or editor (default: editor)"),
+        ("--env", "env_path", "GAME", "a game build, sample:NAME, or editor (default: editor)"),
         ("--num-envs", "num_envs", "N", "how many copies of the build to launch (default: 1)"),
         (
             "--num-areas",
@@ -44,6 +49,12 @@ SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
             "host",
             "ADDRESS",
             "the address to listen on, with no authentication (default: loopback only)",
+        ),
+        (
+            "--float-image-order",
+            "float_image_order",
+            "ORDER",
+            "hwc or chw: how uncompressed images arrive (default: by package version)",
         ),
         ("--timeout-wait", "timeout_wait", "SECONDS", "how long a build may stay silent (default: 60)"),
         (

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from communicator.game import DECISION, Actions, Steps
-from trainer.collect.episodes import EpisodeTracker, Tracked
+from trainer.collect.episodes import EpisodeTracker
 from trainer.collect.pacing import Pacing
 from trainer.collect.policy import Policy
 from trainer.config.behavior import BehaviorSettings
@@ -55,7 +55,7 @@ class Brain:
         self._clock_origin = time.monotonic() - start.seconds
         self._trackers: dict[tuple[int, int], EpisodeTracker] = {}  # by game and team
         self._serials = itertools.count()
-        self._rollout = Rollout()
+        self._rollout = Rollout(settings.sequence_length)
         self._next_graph: Future[bytes] | None = None
         self._pacing = Pacing(settings)
         self._recent_rewards: deque[float] = deque(maxlen=_RECENT_EPISODES)
@@ -74,13 +74,19 @@ class Brain:
         return sum(rewards) / len(rewards) if rewards else None
 
     def respond(self, game: int, steps: Steps) -> Actions:
-        actions, choices = self._policy.act(steps)
+        tracker = self._tracker(game, steps.team)
+        tracked = tracker.track(steps)
+        actions, choices, memories = self._policy.act(steps, tracked.memories)
+        if memories is not None:
+            tracker.remember(tracked, memories)
         if not self.is_finished:
-            tracked = self._track(game, steps)
+            if tracked.completed:
+                self._recent_rewards.extend(episode.reward for episode in tracked.completed)
+                self._emit(EpisodesCompleted(self.name, self.progress, tracked.completed))
             previous_step, self.step = self.step, self.step + steps.decision_count
             if self._learner:
                 self._rollout.append(tracked.serials, steps, choices)
-                self._pacing.count(tracked.outcome_count, tracked.completed)
+                self._pacing.count(tracked, steps.kinds)
                 self._learn(self._learner)
             self._mark_milestones(previous_step)
         if steps.decision_count < len(steps.agent_ids):
@@ -91,27 +97,26 @@ class Brain:
     def forget_agents(self, game: int) -> None:
         self._trackers = {key: tracker for key, tracker in self._trackers.items() if key[0] != game}
 
-    def _track(self, game: int, steps: Steps) -> Tracked:
-        key = game, steps.team
-        if key not in self._trackers:
-            self._trackers[key] = EpisodeTracker(self._serials)
-        tracked = self._trackers[key].track(steps)
-        if tracked.completed:
-            self._recent_rewards.extend(episode.reward for episode in tracked.completed)
-            self._emit(EpisodesCompleted(self.name, self.progress, tracked.completed))
-        return tracked
+    def _tracker(self, game: int, team: int) -> EpisodeTracker:
+        if (game, team) not in self._trackers:
+            memory = self._settings.network_settings.memory
+            self._trackers[game, team] = EpisodeTracker(self._serials, memory.memory_size if memory else 0)
+        return self._trackers[game, team]
 
     def _learn(self, learner: Learning) -> None:
         started = time.perf_counter()
         pacing, trackers = self._pacing, self._trackers.values()
+        due_graph = None
         if self._next_graph and pacing.new_policy_is_due:
-            self._policy.load(self._next_graph.result())
-            self._next_graph = None
+            due_graph, self._next_graph = self._next_graph, None
         if pacing.buffer_is_full and pacing.trajectories_are_long_enough(sum(t.open_count for t in trackers)):
             open_episodes = np.concatenate([tracker.open_episodes() for tracker in trackers])
             self._next_graph = learner.update(self.name, self._rollout.take(open_episodes), self.step)
             pacing.restart()
             self.update_count += 1
+        # Only now, so that the learner has its next work while the new policy is loaded.
+        if due_graph:
+            self._policy.load(due_graph.result())
         self.seconds_waiting_for_updates += time.perf_counter() - started
 
     def _mark_milestones(self, previous_step: int) -> None:

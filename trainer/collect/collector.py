@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from mlagents_envs.base_env import BehaviorSpec
 
 from communicator.game import Actions, GameError, Responder, Stat, Steps
 from trainer.collect.brain import Brain
@@ -16,9 +15,9 @@ from trainer.events import Emit, Notice, StatsReceived
 
 
 class BrainSource(Protocol):
-    def check(self, name: str, spec: BehaviorSpec) -> None: ...
+    def check(self, first_steps: Steps) -> None: ...
 
-    def create(self, name: str, spec: BehaviorSpec) -> Brain: ...
+    def create(self, first_steps: Steps) -> Brain: ...
 
 
 class Collector:
@@ -37,14 +36,15 @@ class Collector:
     def responder_for(self, game: int, label: str = "") -> Responder:
         return _GameResponder(self, game, label)
 
-    def check(self, behavior: str, team: int, spec: BehaviorSpec) -> None:
+    def check(self, first_steps: Steps) -> None:
+        behavior, team, spec = first_steps.behavior, first_steps.team, first_steps.spec
         shapes = [sensor.shape for sensor in spec.observation_specs], spec.action_spec
         if self._shapes.setdefault(behavior, shapes) != shapes:
             raise GameError(
                 f"Team {team} of behavior '{behavior}' has other sensors or actions than the "
                 "agents seen before under that name. Give each kind of agent its own Behavior Name."
             )
-        self._brain_source.check(behavior, spec)
+        self._brain_source.check(first_steps)
 
     def respond(self, game: int, steps: Steps) -> Actions:
         _refuse_non_finite(steps)
@@ -53,7 +53,7 @@ class Collector:
                 return _idle_actions(steps)
             brain = self.brains.get(steps.behavior)
             if brain is None:
-                brain = self._brain_source.create(steps.behavior, steps.spec)
+                brain = self._brain_source.create(steps)
                 self.brains = self.brains | {steps.behavior: brain}  # a new dict, since other threads read it
             started = time.perf_counter()
             actions = brain.respond(game, steps)
@@ -78,8 +78,8 @@ class _GameResponder:
     game: int
     label: str
 
-    def check(self, behavior: str, team: int, spec: BehaviorSpec) -> None:
-        self.collector.check(behavior, team, spec)
+    def check(self, first_steps: Steps) -> None:
+        self.collector.check(first_steps)
 
     def respond(self, steps: Steps) -> Actions:
         return self.collector.respond(self.game, steps)

@@ -13,22 +13,24 @@ from trainer.events import Episode
 
 class Tracked(NamedTuple):
     serials: Array  # int64 [records]: the episode that each record belongs to
-    outcome_count: int  # records that tell the outcome of an earlier decision
+    positions: Array  # int64 [records]: how many decisions came before it in its episode
+    slots: Array
+    memories: Array  # float32 [records, memory size]: zeros at the start of an episode
     completed: list[Episode]
 
 
 class EpisodeTracker:
     """An open episode is a slot in a few arrays. Its ending frees the slot, since the id may never return."""
 
-    def __init__(self, serials: Iterator[int]) -> None:
+    def __init__(self, serials: Iterator[int], memory_size: int = 0) -> None:
         self._next_serials = serials
         self._slot_of: defaultdict[int, int] = defaultdict(self._open_episode)
         self._free_slots: list[int] = []
-        self._opened_count = 0
         self._serials: Array = np.zeros(0, np.int64)
         self._lengths: Array = np.zeros(0, np.int64)
         self._rewards: Array = np.zeros(0)
         self._group_rewards: Array = np.zeros(0)
+        self._memories: Array = np.zeros((0, memory_size), np.float32)
 
     @property
     def open_count(self) -> int:
@@ -39,9 +41,8 @@ class EpisodeTracker:
 
     def track(self, steps: Steps) -> Tracked:
         count = len(steps.agent_ids)
-        serials = np.empty(count, np.int64)
+        parts = []
         completed: list[Episode] = []
-        self._opened_count = 0
         # An agent can be in a list twice, but never twice in a run of decisions or a run of endings.
         bounds = [0, count]
         if steps.decision_count < count:
@@ -49,14 +50,23 @@ class EpisodeTracker:
         for start, end in pairwise(bounds):
             agent_ids = steps.agent_ids[start:end]
             slots = np.fromiter(map(self._slot_of.__getitem__, agent_ids), np.intp, end - start)
-            serials[start:end] = self._serials[slots]
+            lengths = self._lengths[slots]
+            parts.append((self._serials[slots], lengths, slots, self._memories.take(slots, 0)))
             self._rewards[slots] += steps.rewards[start:end]
             self._group_rewards[slots] += steps.group_rewards[start:end]
             if steps.kinds[start] == DECISION:
-                self._lengths[slots] += 1
+                self._lengths[slots] = lengths + 1
             else:
                 completed += self._close_episodes(agent_ids, steps.kinds[start:end].tolist())
-        return Tracked(serials, count - self._opened_count, completed)
+        serials, positions, slots, memories = (
+            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        )
+        return Tracked(serials, positions, slots, memories, completed)
+
+    def remember(self, tracked: Tracked, memories: Array) -> None:
+        # An ending's slot may have gone to a new episode already.
+        is_current = self._serials[tracked.slots] == tracked.serials
+        self._memories[tracked.slots[is_current]] = memories[is_current]
 
     def _open_episode(self) -> int:
         if not self._free_slots:
@@ -65,11 +75,12 @@ class EpisodeTracker:
                 np.pad(column, (0, added))
                 for column in (self._serials, self._lengths, self._rewards, self._group_rewards)
             )
+            self._memories = np.pad(self._memories, ((0, added), (0, 0)))
             self._free_slots += range(old, old + added)
         slot = self._free_slots.pop()
         self._serials[slot] = next(self._next_serials)
         self._lengths[slot] = self._rewards[slot] = self._group_rewards[slot] = 0
-        self._opened_count += 1
+        self._memories[slot] = 0
         return slot
 
     def _close_episodes(self, agent_ids: list[int], kinds: list[int]) -> Iterator[Episode]:

@@ -3,45 +3,57 @@
 Both are counts of steps and never times, so that one game and a seed give one result.
 """
 
-from collections.abc import Sequence
+import numpy as np
 
-from trainer.config.behavior import BehaviorSettings, OnPolicyHyperparameters
-from trainer.events import Episode
+from communicator.game import DECISION, Array
+from trainer.collect.episodes import Tracked
+from trainer.config.behavior import BehaviorSettings, SACHyperparameters
 
-# The games play this share of the next buffer with the old policy, while the new one is trained.
+# On-policy, the games play this share of the next buffer with the old policy, while the new one is trained.
 _OVERLAP = 1 / 3
+# Off-policy, an update is this many gradient steps, which outweigh the cost of passing on a new policy.
+_GRADIENT_STEPS_PER_UPDATE = 32
 
 
 class Pacing:
     def __init__(self, settings: BehaviorSettings) -> None:
-        hyper, reward = settings.hyperparameters, settings.reward_signals.extrinsic
-        assert isinstance(hyper, OnPolicyHyperparameters) and reward
-        self._buffer_size = max(hyper.buffer_size, hyper.batch_size)
-        # How many steps back a reward reaches through the advantages.
-        self._credit_steps = 1 / max(1 - reward.gamma * hyper.lambd, 1 / settings.time_horizon)
+        hyper = settings.hyperparameters
+        if isinstance(hyper, SACHyperparameters):
+            self._buffer_size = self._overlap = max(1.0, _GRADIENT_STEPS_PER_UPDATE * hyper.steps_per_update)
+            self._credit_steps, self._sequence_length = 0.0, 1
+        else:
+            self._buffer_size = max(hyper.buffer_size, hyper.batch_size)
+            self._overlap = _OVERLAP * self._buffer_size
+            self._credit_steps, self._sequence_length = settings.credit_steps, settings.sequence_length
         self.restart()
 
     def restart(self) -> None:
-        self._outcome_count = self._completed_steps = 0
+        self._outcome_count = self._filled = self._completed_steps = 0
 
-    def count(self, outcome_count: int, completed: Sequence[Episode]) -> None:
+    def count(self, tracked: Tracked, kinds: Array) -> None:
+        """With memory, a sequence counts once it is finished, and as a whole one, as in mlagents-learn."""
+        positions, length = tracked.positions, self._sequence_length
+        outcome_count = finished_count = int(np.count_nonzero(positions))
+        if length > 1:
+            finished_count = int(np.count_nonzero(positions[(positions % length == 0) | (kinds != DECISION)]))
         self._outcome_count += outcome_count
-        for episode in completed:
-            self._completed_steps += episode.length
+        self._filled += finished_count * length
+        for episode in tracked.completed:
+            self._completed_steps += episode.length + -episode.length % length
 
     @property
     def new_policy_is_due(self) -> bool:
-        return self._outcome_count >= _OVERLAP * self._buffer_size
+        return max(self._outcome_count, self._filled) >= self._overlap
 
     @property
     def buffer_is_full(self) -> bool:
-        return self._outcome_count >= self._buffer_size
+        return self._filled >= self._buffer_size
 
     def trajectories_are_long_enough(self, open_episode_count: int) -> bool:
         """An update cuts every open episode. Very many agents fill a buffer in a few steps each, which would
         part actions from their rewards; mlagents-learn lets its buffer grow in that case too.
         """
         return (
-            self._outcome_count >= open_episode_count * self._credit_steps
+            self._filled >= open_episode_count * self._credit_steps
             or self._completed_steps >= self._buffer_size
         )

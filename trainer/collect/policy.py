@@ -3,8 +3,9 @@
 import numpy as np
 from mlagents_envs.base_env import BehaviorSpec
 
-from communicator.game import Actions, Steps
+from communicator.game import Actions, Array, Steps
 from trainer.collect.onnx_runtime import open_session
+from trainer.experience.pictures import as_floats
 from trainer.experience.rollout import Choices
 
 
@@ -23,10 +24,12 @@ class Policy:
         self._session = open_session(graph)
         self._output_names = [output.name for output in self._session.get_outputs()]
 
-    def act(self, steps: Steps) -> tuple[Actions, Choices]:
-        """One row for each record, endings included."""
+    def act(self, steps: Steps, memories: Array) -> tuple[Actions, Choices, Array | None]:
+        """One row for each record, endings included. The last result is the next memories, if it has any."""
         count = len(steps.agent_ids)
-        inputs = dict(zip(self._observation_names, steps.observations, strict=True))
+        inputs = dict(zip(self._observation_names, map(as_floats, steps.observations), strict=True))
+        if memories.size:
+            inputs["recurrent_in"] = memories[:, None]
         if self._continuous_size:
             noise = self._random.normal(0, self._noise_scale, (count, self._continuous_size))
             inputs["normal_noise"] = noise.astype(np.float32)
@@ -39,4 +42,5 @@ class Policy:
         absent = log_probs[:, :0]
         discrete = outputs["discrete"] if self._choice_count else absent.astype(np.int64)
         actions = Actions(outputs.get("scaled_continuous", absent), discrete)
-        return actions, Choices(outputs.get("continuous", absent), discrete, log_probs)
+        choices = Choices(outputs.get("continuous", absent), discrete, log_probs)
+        return actions, choices, outputs["recurrent_out"][:, 0] if memories.size else None

@@ -185,6 +185,18 @@ class BehaviorSettings(Section):
         return self
 
     @property
+    def sequence_length(self) -> int:
+        memory = self.network_settings.memory
+        return memory.sequence_length if memory else 1
+
+    @property
+    def credit_steps(self) -> float:
+        """How many steps back a reward reaches through an on-policy algorithm's advantages."""
+        hyper, reward = self.hyperparameters, self.reward_signals.extrinsic
+        assert isinstance(hyper, OnPolicyHyperparameters) and reward
+        return 1 / max(1 - reward.gamma * hyper.lambd, 1 / self.time_horizon)
+
+    @property
     def steps_between_checkpoints(self) -> int:
         if self.even_checkpoints and self.keep_checkpoints:
             return max(1, self.max_steps // self.keep_checkpoints)

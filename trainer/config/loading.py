@@ -21,8 +21,15 @@ def load_settings(path: Path | None, overrides: Sequence[Override] = ()) -> RunS
     settings = _resolve(read_file(path) if path else {}, overrides)
     checkpoints = settings.checkpoint_settings
     saved = checkpoints.run_path / SAVED_CONFIG_NAME
-    if path is None and (checkpoints.resume or checkpoints.inference) and saved.is_file():
-        return _resolve({k: v for k, v in read_file(saved).items() if k in _LEARNING_SECTIONS}, overrides)
+    if not ((checkpoints.resume or checkpoints.inference) and saved.is_file()):
+        return settings
+    earlier = read_file(saved)
+    if path is None:
+        settings = _resolve({k: v for k, v in earlier.items() if k in _LEARNING_SECTIONS}, overrides)
+    # Even with a config: forgetting this flag would scramble every picture that the networks have learned.
+    order = (earlier.get("env_settings") or {}).get("float_image_order")
+    if order in ("hwc", "chw") and not settings.env_settings.float_image_order:
+        settings.env_settings.float_image_order = order
     return settings
 
 

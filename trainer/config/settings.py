@@ -1,7 +1,8 @@
 """The settings of a whole run."""
 
+import re
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -24,6 +25,7 @@ class EnvSettings(Section):
     num_areas: Annotated[Count, Field(le=INT32_MAX)] = 1
     timeout_wait: Positive = 60
     seed: Int32 = -1
+    float_image_order: Literal["hwc", "chw"] | None = None
     max_lifetime_restarts: Integer = 10
     restarts_rate_limit_n: Integer = 1
     restarts_rate_limit_period_s: Positive = 60
@@ -69,6 +71,13 @@ class CheckpointSettings(Section):
 
 class TorchSettings(Section):
     device: str | None = None
+
+    @field_validator("device")
+    @classmethod
+    def _is_a_known_kind(cls, device: str | None) -> str | None:
+        if device is not None and not re.fullmatch(r"cpu|mps|cuda(:(0|[1-9][0-9]?))?", device):
+            raise ValueError(f"'{device}' is not a device. Use cpu, cuda, cuda:N or mps.")
+        return device
 
 
 class RunSettings(Section):

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from communicator.game import Array, Steps
+from trainer.experience import pictures
+from trainer.experience.spans import Spans
 
 
 class Choices(NamedTuple):
@@ -29,7 +31,10 @@ class Trajectories:
     group_rewards: Array
     allowed_actions: Array
     choices: Choices
-    observations: list[Array]
+    observations: list[Array]  # images are packed
+
+    def total_rewards(self) -> Array:
+        return np.add(self.rewards, self.group_rewards, dtype=np.float64)
 
     def rows_with_outcome(self) -> Array:
         return np.flatnonzero(self.episodes[:-1] == self.episodes[1:])
@@ -38,7 +43,9 @@ class Trajectories:
 class Rollout:
     """Appends in arrival order, in place. Sorting by episode waits until the records are taken."""
 
-    def __init__(self) -> None:
+    def __init__(self, sequence_length: int = 1) -> None:
+        self._sequence_length = sequence_length
+        self._planes: pictures.Planes = {}
         self._columns: list[Array] = []
         self._length = 0
 
@@ -50,7 +57,7 @@ class Rollout:
             steps.group_rewards,
             steps.allowed_actions,
             *choices,
-            *steps.observations,
+            *(pictures.packed(seen, self._planes) if seen.ndim == 4 else seen for seen in steps.observations),
         )
         start, end = self._length, self._length + len(episodes)
         if not self._columns:
@@ -62,16 +69,28 @@ class Rollout:
         self._length = end
 
     def take(self, open_episodes: Array) -> Trajectories:
-        """Empties the rollout, but for each open episode's last decision, whose outcome is yet to come."""
+        """Empties the rollout, but for each open episode's unfinished sequence.
+
+        That sequence's first record is also the outcome of the step before, so it is both taken and kept.
+        """
         order = np.argsort(self._columns[0][: self._length], kind="stable")
-        columns = [column[order] for column in self._columns]
-        episodes = columns[0]
-        last_rows = np.flatnonzero(np.append(episodes[:-1] != episodes[1:], True))
-        kept = last_rows[np.isin(episodes[last_rows], open_episodes)]
-        self._length = len(kept)
-        for column, values in zip(self._columns, columns, strict=True):
-            column[: len(kept)] = values[kept]
-        _, kinds, rewards, group_rewards, allowed, continuous, discrete, log_probs, *observations = columns
+        serials = self._columns[0][order]
+        spans = Spans.of_equal(serials)
+        whole_sequences = (spans.lengths - 1) // self._sequence_length * self._sequence_length
+        cuts = np.where(np.isin(serials[spans.starts], open_episodes), whole_sequences, spans.lengths)
+        past_cut = spans.positions() - np.repeat(cuts, spans.lengths)
+        taken, kept = order[past_cut <= 0], order[past_cut >= 0]
+
+        columns = [column[taken] for column in self._columns]
+        self._length, self._planes = len(kept), {}
+        for column in self._columns:
+            column[: len(kept)] = column[kept]
+            if column.dtype == object:
+                column[len(kept) :] = None
+                pictures.shared(column[: len(kept)], self._planes)
+        episodes, kinds, rewards, group_rewards, allowed, continuous, discrete, log_probs, *observations = (
+            columns
+        )
         choices = Choices(continuous, discrete, log_probs)
         return Trajectories(episodes, kinds, rewards, group_rewards, allowed, choices, observations)
 

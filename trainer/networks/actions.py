@@ -8,18 +8,13 @@ from itertools import accumulate, pairwise
 import torch
 from mlagents_envs.base_env import ActionSpec
 from torch import Tensor, nn
+from torch.nn import functional
 
-from trainer.networks.dense import Dense
-from trainer.networks.encoder import joined
+from trainer.networks.dense import Dense, joined
 
 _HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 # Finite, so that a branch with every action forbidden is uniform instead of NaN.
 _FORBIDDEN_LOGIT = -1e8
-
-
-def scaled_for_game(continuous: Tensor) -> Tensor:
-    """Three deviations of the initial policy span the game's -1 to 1, as in mlagents-learn."""
-    return torch.clamp(continuous, -3.0, 3.0) / 3.0
 
 
 def by_branch(values: Tensor, branch_sizes: Sequence[int]) -> list[Tensor]:
@@ -31,7 +26,12 @@ def by_branch(values: Tensor, branch_sizes: Sequence[int]) -> list[Tensor]:
 @dataclass(frozen=True)
 class Gaussian:
     mean: Tensor  # [agents, continuous size]
-    log_deviation: Tensor  # [1, continuous size]
+    log_deviation: Tensor  # the same, or one row for all agents
+    is_squashed: bool = False
+
+    def for_game(self, continuous: Tensor) -> Tensor:
+        """Unless squashed, three deviations of the initial policy span -1 to 1, as in mlagents-learn."""
+        return torch.tanh(continuous) if self.is_squashed else torch.clamp(continuous, -3.0, 3.0) / 3.0
 
     def sample(self, normal_noise: Tensor) -> Tensor:
         return self.mean + torch.exp(self.log_deviation) * normal_noise
@@ -43,6 +43,15 @@ class Gaussian:
     def entropy(self) -> Tensor:
         """A mean over dimensions, where branches add up: this is what `beta` is tuned to."""
         return self.log_deviation.mean() + (0.5 + _HALF_LOG_TWO_PI)
+
+
+def squashed_log_probs(gaussian: Gaussian, normal_noise: Tensor) -> tuple[Tensor, Tensor]:
+    """A sample passed through tanh, and its log-density [agents, 1]."""
+    raw = gaussian.mean.addcmul(gaussian.log_deviation.exp(), normal_noise)
+    # log(1 - tanh(x)^2) = 2 log 2 + 2 x - 2 softplus(2 x), which stays finite where tanh rounds to 1.
+    half_log_slope = raw - functional.softplus(raw, beta=2) * 2
+    constant = normal_noise.square().mul_(-0.5).sub_(_HALF_LOG_TWO_PI + 2 * math.log(2))
+    return raw.tanh(), (constant - gaussian.log_deviation.add(half_log_slope, alpha=2)).sum(1, True)
 
 
 class Branches:
@@ -63,8 +72,11 @@ class Branches:
         pairs = zip(self._log_softmaxes, by_branch(actions, [1] * len(self.sizes)), strict=True)
         return joined([torch.gather(branch, 1, chosen) for branch, chosen in pairs])
 
+    def all_log_probs(self) -> Tensor:
+        return joined(self._log_softmaxes)
+
     def entropy(self) -> Tensor:
-        log_probs = joined(self._log_softmaxes)
+        log_probs = self.all_log_probs()
         return (log_probs.exp() * log_probs).sum() / -len(log_probs)
 
 
@@ -85,19 +97,26 @@ class ActionDistribution:
 
 
 class ActionHead(nn.Module):
-    def __init__(self, inputs: int, spec: ActionSpec) -> None:
+    def __init__(self, inputs: int, spec: ActionSpec, squashed: bool) -> None:
+        """A `squashed` head, which SAC uses, also chooses its deviation for each observation."""
         super().__init__()
         self.spec = spec
+        self._squashed = squashed
         if spec.continuous_size:
             self.mean = Dense(inputs, spec.continuous_size, gain=0.2)
-            self.log_deviation = nn.Parameter(torch.zeros(1, spec.continuous_size))
+            if squashed:
+                self.log_deviations = Dense(inputs, spec.continuous_size, gain=0.2)
+            else:
+                self.log_deviation = nn.Parameter(torch.zeros(1, spec.continuous_size))
         if spec.discrete_branches:
             self.logits = Dense(inputs, sum(spec.discrete_branches), gain=0.1)
 
     def forward(self, hidden: Tensor, allowed: Tensor) -> ActionDistribution:
         """`allowed` is 1.0 for each discrete action that may be taken, and 0.0 for the others."""
         gaussian = branches = None
-        if self.spec.continuous_size:
+        if self.spec.continuous_size and self._squashed:
+            gaussian = Gaussian(self.mean(hidden), torch.clamp(self.log_deviations(hidden), -20.0, 2.0), True)
+        elif self.spec.continuous_size:
             gaussian = Gaussian(self.mean(hidden), self.log_deviation)
         if self.spec.discrete_branches:
             logits = self.logits(hidden) * allowed - (allowed - 1.0) * _FORBIDDEN_LOGIT

@@ -1,11 +1,17 @@
 """The fully connected layer."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 # Below this many multiplications, oneDNN's set-up costs more than it saves.
 _LARGE_PRODUCT = 2**24
+
+
+def joined(columns: Sequence[Tensor]) -> Tensor:
+    return columns[0] if len(columns) == 1 else torch.cat(list(columns), 1)
 
 
 class Dense(nn.Linear):
@@ -19,7 +25,7 @@ class Dense(nn.Linear):
 
     def forward(self, input: Tensor) -> Tensor:
         # While a graph is traced for export, the input is no Tensor.
-        if isinstance(input, Tensor) and input.shape[0] >= self._large_batch:
+        if isinstance(input, Tensor) and input.shape[0] >= self._large_batch and input.is_cpu:
             return self._as_convolution(input)
         return functional.linear(input, self.weight, self.bias)
 

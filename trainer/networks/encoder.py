@@ -1,29 +1,34 @@
-"""From scaled observations to one vector for each agent."""
+"""The hidden layers, from an agent's features to what its head reads."""
 
-from collections.abc import Sequence
-
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from trainer.config.behavior import NetworkSettings
 from trainer.networks.dense import Dense
-
-
-def joined(columns: Sequence[Tensor]) -> Tensor:
-    return columns[0] if len(columns) == 1 else torch.cat(list(columns), 1)
+from trainer.networks.hyper import HyperLayer
+from trainer.networks.memory import Memory, Sequences
+from trainer.networks.senses import Percept
 
 
 class Encoder(nn.Module):
-    def __init__(self, sensor_sizes: Sequence[int], settings: NetworkSettings) -> None:
+    def __init__(self, inputs: int, settings: NetworkSettings, goal_size: int = 0) -> None:
+        """With a `goal_size`, the goal chooses the last layer's weights."""
         super().__init__()
-        self.size = settings.hidden_units
+        width = settings.hidden_units
         # mlagents-learn builds the first layer even for num_layers: 0.
-        input_sizes = [sum(sensor_sizes), *[self.size] * (settings.num_layers - 1)]
-        self.layers = nn.ModuleList(Dense(inputs, self.size) for inputs in input_sizes)
+        input_sizes = [inputs, *[width] * (settings.num_layers - 1)]
+        steered_inputs = input_sizes.pop() if goal_size else 0
+        self.layers = nn.ModuleList(Dense(size, width) for size in input_sizes)
+        self.steered = HyperLayer(steered_inputs, width, goal_size) if goal_size else None
+        self.memory = Memory(width, settings.memory.memory_size) if settings.memory else None
+        self.size = self.memory.hidden_size if self.memory else width
 
-    def forward(self, scaled: Sequence[Tensor]) -> Tensor:
-        hidden = joined(scaled)
+    def before_memory(self, percept: Percept) -> Tensor:
+        hidden = percept.features
         for layer in self.layers:
             hidden = functional.silu(layer(hidden))
-        return hidden
+        return functional.silu(self.steered(hidden, percept.goal)) if self.steered else hidden
+
+    def forward(self, percept: Percept, sequences: Sequences | None) -> Tensor:
+        hidden = self.before_memory(percept)
+        return self.memory.unroll(hidden, sequences)[0] if self.memory and sequences else hidden

@@ -6,9 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from trainer.networks.actions import ActionDistribution, scaled_for_game
-from trainer.networks.actor_critic import Actor
-from trainer.networks.encoder import joined
+from trainer.networks.actions import ActionDistribution
+from trainer.networks.actor import Actor
+from trainer.networks.dense import joined
+from trainer.networks.kinds import ENTITIES
 from trainer.networks.onnx_graph import OnnxGraph
 
 _UNITY_MODEL_VERSION = 3
@@ -18,6 +19,7 @@ class _ActorGraph(nn.Module):
     def __init__(self, actor: Actor) -> None:
         super().__init__()
         self.actor = actor
+        self.memory_size = actor.encoder.memory.state_size if actor.encoder.memory else 0
 
     def examples(self) -> dict[str, Tensor]:
         spec = self.actor.spec
@@ -26,23 +28,43 @@ class _ActorGraph(nn.Module):
         }
         if spec.action_spec.discrete_branches:
             examples["action_masks"] = torch.ones(1, sum(spec.action_spec.discrete_branches))
+        if self.memory_size:
+            examples["recurrent_in"] = torch.zeros(1, 1, self.memory_size)
         return examples
 
-    def distribution(self, inputs: Mapping[str, Tensor]) -> ActionDistribution:
-        spec = self.actor.spec
-        observations = [inputs[f"obs_{index}"] for index in range(len(spec.observation_specs))]
-        return self.actor(
-            observations, inputs["action_masks"] if spec.action_spec.discrete_branches else None
+    def observation(self, values: Tensor, shape: tuple[int, ...]) -> Tensor:
+        return values
+
+    def decide(self, inputs: Mapping[str, Tensor]) -> tuple[ActionDistribution, dict[str, Any]]:
+        """The distribution, and the outputs that the memory adds."""
+        sensors, actions = self.actor.spec
+        distribution, states = self.actor(
+            [self.observation(inputs[f"obs_{index}"], sensor.shape) for index, sensor in enumerate(sensors)],
+            inputs["action_masks"] if actions.discrete_branches else None,
+            inputs["recurrent_in"].reshape(-1, self.memory_size) if self.memory_size else None,
         )
+        return distribution, {} if states is None else {
+            "recurrent_out": states.reshape(-1, 1, self.memory_size)
+        }
 
 
 class _UnityGraph(_ActorGraph):
+    def __init__(self, actor: Actor, for_barracuda: bool) -> None:
+        super().__init__(actor)
+        self._for_barracuda = for_barracuda
+
+    def observation(self, values: Tensor, shape: tuple[int, ...]) -> Tensor:
+        """Packages 2.x write a buffer sensor flat into storage that has its two axes swapped."""
+        is_swapped = self._for_barracuda and len(shape) == ENTITIES
+        return values.permute(0, 2, 1).reshape(-1, *shape) if is_swapped else values
+
     def forward(self, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        distribution = self.distribution(inputs)
-        outputs = {}
+        distribution, outputs = self.decide(inputs)
         if gaussian := distribution.gaussian:
-            outputs["continuous_actions"] = scaled_for_game(gaussian.sample(torch.randn_like(gaussian.mean)))
-            outputs["deterministic_continuous_actions"] = scaled_for_game(gaussian.mean)
+            outputs["continuous_actions"] = gaussian.for_game(
+                gaussian.sample(torch.randn_like(gaussian.mean))
+            )
+            outputs["deterministic_continuous_actions"] = gaussian.for_game(gaussian.mean)
         if branches := distribution.branches:
             samples = [torch.multinomial(torch.softmax(logits, 1), 1) for logits in branches.logits]
             outputs["discrete_actions"] = joined(samples)
@@ -54,25 +76,27 @@ class _ActingGraph(_ActorGraph):
     """Takes its noise as input, so that a seed decides the run, and also returns what learning needs."""
 
     def forward(self, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        distribution = self.distribution(inputs)
-        outputs: dict[str, Any] = {}
+        distribution, outputs = self.decide(inputs)
         if gaussian := distribution.gaussian:
             outputs["continuous"] = gaussian.sample(inputs["normal_noise"])
-            outputs["scaled_continuous"] = scaled_for_game(outputs["continuous"])
+            outputs["scaled_continuous"] = gaussian.for_game(outputs["continuous"])
         if branches := distribution.branches:
             outputs["discrete"] = branches.sample(inputs["gumbel_noise"])
         outputs["log_probs"] = distribution.log_probs(outputs.get("continuous"), outputs.get("discrete"))  # type: ignore[arg-type]
         return outputs
 
 
-def unity_graph(actor: Actor) -> OnnxGraph:
+def unity_graph(actor: Actor, for_barracuda: bool = False) -> OnnxGraph:
     actions = actor.spec.action_spec
-    constants: dict[str, Any] = {"version_number": [_UNITY_MODEL_VERSION], "memory_size": [0]}
+    module = _UnityGraph(actor, for_barracuda)
+    constants: dict[str, Any] = {
+        "version_number": [_UNITY_MODEL_VERSION],
+        "memory_size": [module.memory_size],
+    }
     if actions.continuous_size:
         constants["continuous_action_output_shape"] = [actions.continuous_size]
     if actions.discrete_branches:
         constants["discrete_action_output_shape"] = [actions.discrete_branches]
-    module = _UnityGraph(actor)
     return OnnxGraph(module, module.examples(), constants)
 
 

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from communicator.game import Array
+from trainer.networks.kinds import VECTOR
+
 
 class Normalizer(nn.Module):
     mean: Tensor
@@ -41,16 +44,17 @@ class Normalizer(nn.Module):
 class SensorScaling(nn.Module):
     """The part before the encoders. It has no gradients, so an update runs it once for all its epochs."""
 
-    def __init__(self, sensor_sizes: Sequence[int], normalize: bool) -> None:
+    def __init__(self, shapes: Sequence[tuple[int, ...]], normalize: bool) -> None:
         super().__init__()
         self.normalizers = nn.ModuleList(
-            Normalizer(size) if normalize and size else nn.Identity() for size in sensor_sizes
+            Normalizer(*shape) if normalize and len(shape) == VECTOR and all(shape) else nn.Identity()
+            for shape in shapes
         )
 
     def forward(self, observations: Sequence[Tensor]) -> list[Tensor]:
         return [normalizer(values) for normalizer, values in zip(self.normalizers, observations, strict=True)]
 
-    def observe(self, observations: Sequence[Tensor]) -> None:
+    def observe(self, observations: Sequence[Array], rows: Array) -> None:
         for normalizer, values in zip(self.normalizers, observations, strict=True):
-            if isinstance(normalizer, Normalizer):
-                normalizer.observe(values)
+            if isinstance(normalizer, Normalizer) and len(rows):
+                normalizer.observe(torch.from_numpy(values[rows]))

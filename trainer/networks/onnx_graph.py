@@ -4,7 +4,7 @@ torch's own exporter cannot write an opset that old.
 """
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, fx, nn
 from torch.nn import functional
+
+from trainer.networks.onnx_operators import TRANSLATIONS
 
 OPSET = 9
 IR_VERSION = 6
@@ -38,6 +40,7 @@ class OnnxGraph:
         """`examples` give the inputs' shapes. `constants` become outputs that are stored, not computed."""
         self._module = module
         self._examples = examples
+        self.multiplications = 0  # for one agent, in its layers
         self._weight_names: set[str] = set()
         self._model = helper.make_model(
             helper.make_graph([], "policy", [], []),
@@ -102,8 +105,10 @@ class OnnxGraph:
             else:
                 arguments: Any = fx.map_arg(node.args, names.__getitem__)
                 keywords: Any = fx.map_arg(node.kwargs, names.__getitem__)
-                names[node] = _TRANSLATIONS[node.target](self, *arguments, **keywords)
-            self._shapes[names[node]] = interpreter.env[node].shape
+                names[node] = TRANSLATIONS[node.target](self, *arguments, **keywords)
+            self._shapes[names[node]] = shape = interpreter.env[node].shape
+            if node.target in (functional.linear, torch.conv2d):
+                self.multiplications += shape.numel() * self._shapes[arguments[1]][1:].numel()
         for name, node in outputs.items():
             self._rename(names[node], name)
             self._model.graph.output.append(_batched(name, interpreter.env[node]))
@@ -117,43 +122,3 @@ class OnnxGraph:
 def _batched(name: str, example: Tensor) -> onnx.ValueInfoProto:
     element = helper.np_dtype_to_tensor_dtype(example.numpy().dtype)
     return helper.make_tensor_value_info(name, element, [_BATCH_AXIS, *example.shape[1:]])
-
-
-def _direct(operation: str) -> Callable[..., str]:
-    return lambda graph, *inputs: graph.add(operation, *inputs)
-
-
-def _columns(graph: OnnxGraph, values: str, index: tuple[slice, slice]) -> str:
-    return graph.add("Slice", values, axes=[1], starts=[index[1].start], ends=[index[1].stop])
-
-
-def _gather_one_column(graph: OnnxGraph, values: str, axis: int, chosen: str) -> str:
-    # Opset 9 has no GatherElements.
-    positions = np.arange(graph.shape_of(values)[axis], dtype=np.int64)
-    one_hot = graph.add("Cast", graph.add("Equal", chosen, positions), to=TensorProto.FLOAT)
-    return graph.add("ReduceSum", graph.add("Mul", values, one_hot), axes=[axis], keepdims=1)
-
-
-_TRANSLATIONS: dict[Any, Callable[..., str]] = {
-    operator.add: _direct("Add"),
-    operator.sub: _direct("Sub"),
-    operator.mul: _direct("Mul"),
-    operator.truediv: _direct("Div"),
-    operator.getitem: _columns,
-    torch.exp: _direct("Exp"),
-    torch.randn_like: _direct("RandomNormalLike"),
-    torch.gather: _gather_one_column,
-    torch.cat: lambda graph, parts, axis: graph.add("Concat", *parts, axis=axis),
-    torch.clamp: lambda graph, values, low, high: graph.add("Clip", values, min=low, max=high),
-    torch.argmax: lambda graph, values, axis, keep: graph.add(
-        "ArgMax", values, axis=axis, keepdims=int(keep)
-    ),
-    # The axis is always written, because Barracuda and Sentis differ on its default.
-    torch.softmax: lambda graph, values, axis: graph.add("Softmax", values, axis=axis),
-    torch.log_softmax: lambda graph, values, axis: graph.add("LogSoftmax", values, axis=axis),
-    torch.multinomial: lambda graph, probabilities, count: graph.add(
-        "Multinomial", graph.add("Log", probabilities), dtype=TensorProto.INT64, sample_size=count
-    ),
-    functional.linear: lambda graph, *inputs: graph.add("Gemm", *inputs, alpha=1.0, beta=1.0, transB=1),
-    functional.silu: lambda graph, values, inplace: graph.add("Mul", values, graph.add("Sigmoid", values)),
-}

@@ -6,12 +6,15 @@ from collections.abc import Iterable
 import numpy as np
 from mlagents_envs.base_env import BehaviorSpec
 
+from communicator.game import Steps
 from trainer.collect.brain import Brain
 from trainer.collect.policy import Policy
 from trainer.config.settings import RunSettings
 from trainer.events import BehaviorAppeared, Emit, Notice
+from trainer.networks.kinds import ENTITIES, IMAGE, VECTOR
 from trainer.run import support
 from trainer.run.folder import RunFolder
+from trainer.run.footprint import MemoryBudget
 from trainer.run.learner_link import LearnerLink, NewLearner
 from trainer.run.start import Source, StartingPoint
 from trainer.text import quoted
@@ -35,18 +38,34 @@ class BrainFactory:
         self._seed = seed
         self._has_step_limit = has_step_limit
         self._emit = emit
+        self._budget = MemoryBudget()
 
-    def check(self, name: str, spec: BehaviorSpec) -> None:
+    def check(self, first_steps: Steps) -> None:
         """Apart from `create`, so that one behavior's mistake is found before another alters the run."""
-        support.check_behavior(name, spec, self._settings.of_behavior(name))
+        name = first_steps.behavior
+        settings = self._settings.of_behavior(name)
+        support.check_behavior(name, first_steps.spec, settings)
         self._start.source_of(name)
+        if self._is_training:
+            self._budget.reserve(first_steps, settings, self._settings.env_settings.num_envs)
 
-    def create(self, name: str, spec: BehaviorSpec) -> Brain:
+    def create(self, first_steps: Steps) -> Brain:
+        name, spec = first_steps.behavior, first_steps.spec
         settings = self._settings.of_behavior(name)
         source = self._start.source_of(name)
         # By name, so that the order in which behaviors appear changes nothing.
         name_hash = zlib.crc32(name.encode())
-        start, graph = self._learner.add(NewLearner(name, spec, settings, self._seed + name_hash, source))
+        start, graph = self._learner.add(
+            NewLearner(
+                name,
+                spec,
+                settings,
+                self._seed + name_hash,
+                source,
+                first_steps.uses_barracuda,
+                self._is_training,
+            )
+        )
         last_step = None
         if self._has_step_limit:
             last_step = settings.max_steps + (0 if self._is_training else start.step)
@@ -69,6 +88,8 @@ class BrainFactory:
 
     def _notices(self, name: str, source: Source, step: int, last_step: int | None) -> Iterable[Notice]:
         flags, configured = self._settings.checkpoint_settings, self._settings.behaviors
+        if self._is_training:
+            yield self._budget.notice(name)
         if configured and name not in configured:
             yield Notice(
                 f"'{name}' gets the default settings: the config only names {quoted(configured)}.",
@@ -90,7 +111,11 @@ class BrainFactory:
 
 def _describe(spec: BehaviorSpec) -> str:
     actions = spec.action_spec
-    parts = [f"{sum(sensor.shape[0] for sensor in spec.observation_specs)} observations"]
+    shapes = [sensor.shape for sensor in spec.observation_specs]
+    vector_size = sum(shape[0] for shape in shapes if len(shape) == VECTOR)
+    parts = [f"{vector_size} observations"] if vector_size else []
+    parts += [f"up to {shape[0]} entities of {shape[1]} values" for shape in shapes if len(shape) == ENTITIES]
+    parts += [f"an image of {shape[2]}x{shape[1]}x{shape[0]}" for shape in shapes if len(shape) == IMAGE]
     if actions.continuous_size:
         parts.append(f"{actions.continuous_size} continuous actions")
     if actions.discrete_branches:

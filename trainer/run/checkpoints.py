@@ -6,11 +6,33 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from mlagents_envs.base_env import BehaviorSpec
 
+from trainer.config.behavior import BehaviorSettings
 from trainer.errors import TrainerError
+from trainer.networks.kinds import IMAGE, steering_goals
 from trainer.run.folder import RunFolder, write_atomically, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+
+def layout_of(spec: BehaviorSpec, settings: BehaviorSettings) -> dict[str, Any]:
+    """What must be equal for saved weights to fit. What a behavior does not use is None, or absent."""
+    network = settings.network_settings
+    shapes = [list(sensor.shape) for sensor in spec.observation_specs]
+    return {
+        "observation shapes": shapes,
+        "continuous actions": spec.action_spec.continuous_size,
+        "discrete branches": list(spec.action_spec.discrete_branches),
+        "trainer_type": settings.trainer_type,
+        "hidden_units": network.hidden_units,
+        "num_layers": network.num_layers,
+        "normalize": network.normalize,
+        "shared_critic": getattr(settings.hyperparameters, "shared_critic", False),
+        "vis_encode_type": network.vis_encode_type if IMAGE in map(len, shapes) else None,
+        "memory_size": network.memory.memory_size if network.memory else None,
+        "sensors under goal_conditioning_type hyper": steering_goals(spec, network) or None,
+    }
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
@@ -27,6 +49,9 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         )
     if checkpoint["format_version"] > FORMAT_VERSION:
         raise TrainerError(f"{path} was written by a newer release of this trainer. Upgrade to open it.")
+    if checkpoint["format_version"] == 1:
+        checkpoint |= {"uses_barracuda": False, "replay": None}
+        checkpoint["networks"]["critic.unit"] = torch.ones(())
     return checkpoint
 
 

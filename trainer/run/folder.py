@@ -52,6 +52,10 @@ def write_json(path: Path, content: Any) -> None:
     write_atomically(path, json.dumps(content, indent=4).encode())
 
 
+def replay_files(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("*.npz") if re.fullmatch(r"\d+-\d+-[0-9a-f]+", path.stem)]
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -82,6 +86,9 @@ class RunFolder:
     def checkpoint(self, behavior: str) -> Path:
         return self.of_behavior(behavior) / "checkpoint.pt"
 
+    def replay(self, behavior: str) -> Path:
+        return self.of_behavior(behavior) / "replay"
+
     def numbered(self, behavior: str, step: int, suffix: str) -> Path:
         return self.of_behavior(behavior) / f"{file_name(behavior)}-{step}{suffix}"
 
@@ -103,6 +110,7 @@ class RunFolder:
                 rf"checkpoint\.pt|episodes\.csv|events\.out\.tfevents\..*|{re.escape(folder.name)}-\d+\.(pt|onnx)"
             )
             found += [path for path in folder.iterdir() if own.fullmatch(path.name)]
+            found += replay_files(folder / "replay")
             found += filter(Path.is_file, [self.path / f"{folder.name}.onnx"])
         return found
 
@@ -111,6 +119,6 @@ class RunFolder:
         results = self.results()
         for path in [*results, self.status, self.timers]:
             path.unlink(missing_ok=True)
-        for folder in {path.parent for path in results} - {self.path}:
+        for folder in sorted({path.parent for path in results} - {self.path}, reverse=True):
             if not any(folder.iterdir()):
                 folder.rmdir()

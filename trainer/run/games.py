@@ -68,7 +68,8 @@ def _setup(settings: RunSettings, seed: int, game: int) -> Setup:
         # Each sampler in each game needs its own seed, or all would draw the same values.
         sampler_seed = (sampler.seed if sampler.seed != -1 else seed + position * MAX_GAMES) + game
         messages.append(_parameter_message(name, sampler, sampler_seed & INT32_MAX))
-    return Setup((seed + game) & INT32_MAX, settings.env_settings.num_areas, b"".join(messages))
+    env = settings.env_settings
+    return Setup((seed + game) & INT32_MAX, env.num_areas, b"".join(messages), env.float_image_order)
 
 
 def _parameter_message(name: str, sampler: SamplerParameters, seed: int) -> bytes:

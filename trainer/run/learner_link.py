@@ -32,6 +32,8 @@ class NewLearner:
     settings: BehaviorSettings
     seed: int
     source: Source
+    uses_barracuda: bool
+    is_training: bool
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,16 @@ class LearnerLink:
         )
         self._reader = threading.Thread(target=self._read, name="learner link", daemon=True)
         self._reader.start()
+        self._device_chosen: Future[None] | None = None
+
+    def use_device(self, name: str | None) -> None:
+        """Does not wait, since torch takes seconds to load. An unusable device becomes `failure`."""
+        self._device_chosen = self._ask("use_device", name)
 
     def add(self, request: NewLearner) -> tuple[Progress, bytes]:
         """Creates a behavior's networks. Returns where it stands, and its acting graph."""
+        if self._device_chosen:
+            self._device_chosen.result()
         return self._ask("add", request).result()
 
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]:

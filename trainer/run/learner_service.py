@@ -13,6 +13,7 @@ import torch
 from trainer.errors import TrainerError
 from trainer.events import Notice, Progress, Updated
 from trainer.experience.rollout import Trajectories
+from trainer.run.devices import choose_device, describe_device
 from trainer.run.folder import RunFolder
 from trainer.run.learner import Learner
 from trainer.run.learner_link import Failure, NewLearner, Reply
@@ -26,6 +27,7 @@ class LearnerService:
         self._learners: dict[str, Learner] = {}
         self._saved_steps: dict[str, int] = {}
         self._owes_reply = False
+        self._device = torch.device("cpu")
 
     def carry_out(self, method: str, *arguments: Any) -> None:
         self._owes_reply = True
@@ -36,11 +38,26 @@ class LearnerService:
         except Exception as error:
             self._send(Failure(_portable(error), self._owes_reply))
 
+    def use_device(self, name: str | None) -> None:
+        self._device = choose_device(name)
+        self._send(Notice(describe_device(self._device, was_chosen=name is not None)))
+        self._reply(None)
+
     def add(self, request: NewLearner) -> None:
-        learner = Learner(request.behavior, request.spec, request.settings, request.seed)
-        self._learners[request.behavior] = learner
+        behavior = request.behavior
+        learner = Learner(
+            behavior, request.spec, request.settings, request.seed, self._device, request.uses_barracuda
+        )
+        self._learners[behavior] = learner
         path, resume = request.source
         progress = learner.load(path, resume) if path else Progress()
+        if (
+            path
+            and resume
+            and request.is_training
+            and (notice := learner.load_replay(RunFolder(path.parents[1])))
+        ):
+            self._send(notice)
         self._reply((progress, learner.acting_graph()))
 
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> None:
@@ -86,7 +103,7 @@ class LearnerService:
 
 def _portable(error: Exception) -> Exception:
     """An error that can cross the pipe, whatever its class."""
-    if isinstance(error, MemoryError) or "allocate memory" in str(error):
+    if isinstance(error, (MemoryError, torch.OutOfMemoryError)) or "allocate memory" in str(error):
         return TrainerError("There is not enough memory. Lower hidden_units, batch_size or buffer_size.")
     return RuntimeError(f"The learner failed:\n{''.join(traceback.format_exception(error))}")
 

@@ -70,6 +70,8 @@ class RunLoop:
         cleanup.callback(self._reporter.close)
         self._learner = LearnerLink(self._folder, emit)
         cleanup.callback(self._learner.close)
+        if self._is_training:
+            self._learner.use_device(settings.torch_settings.device)
         factory = BrainFactory(
             settings=settings,
             start=start,

@@ -1,18 +1,15 @@
 """Refuses what the schema accepts but the trainer cannot do, instead of training without it."""
 
-from mlagents_envs.base_env import BehaviorSpec, ObservationType
+from mlagents_envs.base_env import BehaviorSpec, DimensionProperty, ObservationSpec
 
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
+from trainer.networks.kinds import ENTITIES, IMAGE, SMALLEST_IMAGE, VECTOR
 
 
 def check_run(settings: RunSettings) -> None:
     """Before any game starts. Configs often list other games' behaviors too, so one usable one is enough."""
-    if settings.torch_settings.device not in (None, "cpu"):
-        raise TrainerError(
-            f"Training on '{settings.torch_settings.device}' is not supported yet. Use --torch-device cpu."
-        )
     for name, parameter in (settings.environment_parameters or {}).items():
         if len(parameter.curriculum) > 1:
             raise TrainerError(
@@ -28,20 +25,8 @@ def check_run(settings: RunSettings) -> None:
 def check_behavior(name: str, spec: BehaviorSpec, settings: BehaviorSettings) -> None:
     _check_settings(name, settings)
     for sensor in spec.observation_specs:
-        if len(sensor.shape) != 1:
-            kind = "Buffer sensors" if len(sensor.shape) == 2 else "Camera and grid sensors"
-            raise TrainerError(
-                f"{kind} are not supported yet, and behavior '{name}' has one ('{sensor.name}'). "
-                "Remove it, and observe with vector and ray sensors."
-            )
-        is_goal = sensor.observation_type == ObservationType.GOAL_SIGNAL
-        if is_goal and settings.network_settings.goal_conditioning_type == "hyper":
-            raise TrainerError(
-                f"'goal_conditioning_type: hyper' is not supported yet, and behavior '{name}' has the "
-                f"goal signal '{sensor.name}'. "
-                "Use --set goal_conditioning_type=none to treat it as a plain observation."
-            )
-    if not any(sensor.shape[0] for sensor in spec.observation_specs):
+        _check_sensor(name, sensor, settings.network_settings.vis_encode_type)
+    if not any(all(sensor.shape) for sensor in spec.observation_specs):
         raise TrainerError(
             f"Behavior '{name}' observes nothing. Set Space Size in its Behavior Parameters, or add a sensor."
         )
@@ -53,18 +38,34 @@ def check_behavior(name: str, spec: BehaviorSpec, settings: BehaviorSettings) ->
         )
 
 
+def _check_sensor(behavior: str, sensor: ObservationSpec, encoder: str) -> None:
+    kind, which = len(sensor.shape), f"Sensor '{sensor.name}' of behavior '{behavior}'"
+    is_buffer = kind == ENTITIES and sensor.dimension_property[0] == DimensionProperty.VARIABLE_SIZE
+    if not (kind in (VECTOR, IMAGE) or is_buffer) or (kind != VECTOR and not all(sensor.shape)):
+        raise TrainerError(
+            f"{which} has the shape {list(sensor.shape)}, which is no vector, buffer or image. "
+            "Give it an ObservationSpec of Vector, VariableLength or Visual, with sizes above 0."
+        )
+    if kind == IMAGE and (side := min(sensor.shape[1:])) < SMALLEST_IMAGE[encoder]:
+        fitting = [name for name, smallest in SMALLEST_IMAGE.items() if smallest <= side]
+        raise TrainerError(
+            f"{which} is {sensor.shape[2]}x{sensor.shape[1]}, and 'vis_encode_type: {encoder}' needs at "
+            f"least {SMALLEST_IMAGE[encoder]} on each side. Enlarge it, or set vis_encode_type to one that "
+            f"fits: {', '.join(fitting)}."
+        )
+
+
 def _check_settings(name: str, settings: BehaviorSettings) -> None:
     if unsupported := _unsupported_settings(settings):
         raise TrainerError(
             f"The settings for '{name}' use what is not supported yet: {', '.join(unsupported)}. "
-            "This release trains with PPO and the extrinsic reward; remove the rest from the config."
+            "This release trains with PPO or SAC and the extrinsic reward; remove the rest from the config."
         )
 
 
 def _unsupported_settings(settings: BehaviorSettings) -> list[str]:
     in_use = {
-        f"trainer_type {settings.trainer_type}": settings.trainer_type != "ppo",
-        "memory": settings.network_settings.memory,
+        f"trainer_type {settings.trainer_type}": settings.trainer_type == "poca",
         "self_play": settings.self_play,
         "behavioral_cloning": settings.behavioral_cloning,
         **{signal: signal != "extrinsic" for signal in settings.reward_signals.enabled()},

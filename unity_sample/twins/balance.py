@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from communicator.game import Actions, Array
-from communicator.unity.client import Behavior
+from communicator.unity.agents import Behavior, vector_sensor
 
 SECONDS_PER_DECISION = 0.1
 TRAY_HALF_WIDTH = 2.5
@@ -22,7 +22,7 @@ class Balance:
     max_decisions = 1000
 
     def __init__(self, agent_count: int, seed: int, behavior_name: str | None = None) -> None:
-        self.behavior = Behavior(behavior_name or "Balance", sensor_sizes=[8], continuous_size=2)
+        self.behavior = Behavior(behavior_name or "Balance", [vector_sensor(8)], continuous_size=2)
         self._random = np.random.default_rng(seed)
         self._pull = np.zeros((agent_count, 1))  # speed gained in a decision on a vertical tray
         # Each part has an x and a z column. Together they are the observation.
@@ -37,6 +37,9 @@ class Balance:
 
     def observe(self) -> list[Array]:
         return [self._state.transpose(1, 0, 2).reshape(-1, 8)]
+
+    def forbidden(self) -> None:
+        return None
 
     def act(self, actions: Actions) -> tuple[Array, Array]:
         self._last_push[:] = _clamp(actions.continuous, 1)

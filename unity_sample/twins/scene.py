@@ -6,7 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from communicator.game import DECISION, DONE, INTERRUPTED, Actions, Array
-from communicator.unity.client import Behavior, Client, Records
+from communicator.unity.agents import Behavior, Records
+from communicator.unity.client import Client
 
 
 class Scene(Protocol):
@@ -18,6 +19,9 @@ class Scene(Protocol):
     def begin_episodes(self, agents: Array, parameters: Mapping[str, float]) -> None: ...
 
     def observe(self) -> list[Array]: ...
+
+    def forbidden(self) -> Array | None:
+        """The discrete actions that each agent may not take now."""
 
     def act(self, actions: Actions) -> tuple[Array, Array]:
         """Advance to the next decision. Returns the rewards, and whose episode is done."""
@@ -36,19 +40,23 @@ def play(scene: Scene, agent_count: int, client: Client, on_episode: Callable[[i
         scene.begin_episodes(beginning, client.constants)
         rewards[beginning] = episode_rewards[beginning] = episode_lengths[beginning] = 0
 
+    def deciding() -> Records:
+        return Records(scene.behavior, agents, decisions, scene.observe(), rewards, scene.forbidden())
+
     begin_episodes(agents)
-    records = Records(scene.behavior, agents, decisions, scene.observe(), rewards)
+    records = deciding()
     while True:
         reply = client.exchange([records])
         if reply is None:
             begin_episodes(agents)
-            records = Records(scene.behavior, agents, decisions, scene.observe(), rewards)
+            records = deciding()
             continue
         rewards[:], done = scene.act(reply[0])
         steps += agent_count
         episode_rewards += rewards
         episode_lengths += 1
-        records = Records(scene.behavior, agents, decisions, scene.observe(), rewards)
+        last_mask = None if records.forbidden is None else records.forbidden[-agent_count:]
+        records = deciding()
 
         ended = np.flatnonzero(done | (episode_lengths >= scene.max_decisions))
         if len(ended):
@@ -57,10 +65,13 @@ def play(scene: Scene, agent_count: int, client: Client, on_episode: Callable[[i
             last_observations = [values[ended] for values in records.observations]
             last_rewards = rewards[ended]
             begin_episodes(ended)
+            records = deciding()
             records = Records(
                 scene.behavior,
                 np.concatenate([ended, agents]),
                 np.concatenate([np.where(done[ended], DONE, INTERRUPTED), decisions]),
-                [np.concatenate(pair) for pair in zip(last_observations, scene.observe(), strict=True)],
+                [np.concatenate(pair) for pair in zip(last_observations, records.observations, strict=True)],
                 np.concatenate([last_rewards, rewards]),
+                # As in Unity, an ending repeats the mask of the decision before it.
+                None if last_mask is None else np.concatenate([last_mask[ended], records.forbidden]),
             )

@@ -12,6 +12,7 @@ from tests.support.recorder import Recorder
 
 PRELUDE = """
 import os, sys, time, pathlib
+from communicator.unity.agents import *
 from communicator.unity.client import *
 log = pathlib.Path(sys.argv[sys.argv.index("-logFile") + 1])
 def connect(): return Client(int(sys.argv[sys.argv.index("--mlagents-port") + 1]))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from communicator.game import DECISION, DONE, INTERRUPTED, GameError
 from communicator.unity import schema
-from communicator.unity.client import Behavior, Records
+from communicator.unity.agents import Behavior, Records, vector_sensor
 from communicator.unity.records import RecordDecoder, split_wire_name
 from communicator.unity.wire import field_prefix
 from tests.support import captures
@@ -52,7 +52,7 @@ def test_what_a_game_encodes_is_decoded(rows, sensor_sizes):
     random = np.random.default_rng(len(rows))
     observations = [random.normal(size=(len(rows), size)).astype(np.float32) for size in sensor_sizes]
     forbidden = random.random((len(rows), 5)) < 0.5
-    behavior = Behavior("A", sensor_sizes, branch_sizes=(2, 3))
+    behavior = Behavior("A", list(map(vector_sensor, sensor_sizes)), branch_sizes=(2, 3))
     payload = behavior.encode(Records(behavior, ids, kinds, observations, rewards, forbidden))
 
     steps = decoder_for(payload, (2, 3)).decode(payload)

@@ -6,7 +6,8 @@ import psutil
 import pytest
 
 from communicator.game import GameError
-from communicator.unity.client import Behavior, Client, Records, TrainerLeft
+from communicator.unity.agents import Behavior, Records, vector_sensor
+from communicator.unity.client import Client, TrainerLeft
 from communicator.unity.conversation import STOP_REPLY, Setup
 from communicator.unity.server import Server
 from tests.support import captures
@@ -35,7 +36,13 @@ def has_ipv6():
 
 def one_decision(size=1):
     return [
-        Records(Behavior("A", [size], 1), np.array([0]), np.array([0]), [np.ones((1, size))], np.zeros(1))
+        Records(
+            Behavior("A", [vector_sensor(size)], 1),
+            np.array([0]),
+            np.array([0]),
+            [np.ones((1, size))],
+            np.zeros(1),
+        )
     ]
 
 

@@ -9,7 +9,8 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from communicator.unity.client import Behavior, Client, Records, TrainerLeft
+from communicator.unity.agents import Behavior, Records, vector_sensor
+from communicator.unity.client import Client, TrainerLeft
 from communicator.unity.conversation import STOP_REPLY
 from tests.support import captures
 from tests.support.command import raw_exchange
@@ -20,7 +21,13 @@ SMALL = ("--set", "batch_size=32", "--set", "buffer_size=64")
 
 def decisions(name="Ball", count=4, value=0.0):
     zeros = np.zeros(count, int)
-    return Records(Behavior(name, [2], 1), np.arange(count), zeros, [np.full((count, 2), value)], zeros + 1)
+    return Records(
+        Behavior(name, [vector_sensor(2)], 1),
+        np.arange(count),
+        zeros,
+        [np.full((count, 2), value)],
+        zeros + 1,
+    )
 
 
 @pytest.mark.parametrize("name", ["continuous", "continuous_sdk2", "destroyed", "masks", "periods"])

@@ -63,6 +63,6 @@ def test_a_non_finite_value_is_traced_to_its_source(fields, message):
 
 def test_one_name_with_two_shapes_is_refused():
     responder = Training(make_settings()).collector.responder_for(0)
-    responder.check("Test", 0, SPEC)
+    responder.check(make_steps(SPEC, [0]))
     with pytest.raises(GameError, match="own Behavior Name"):
-        responder.check("Test", 1, make_spec(sensors=(2,)))
+        responder.check(make_steps(make_spec(sensors=(2,)), [0]))

@@ -19,7 +19,7 @@ def test_an_ending_and_a_new_start_in_one_list():
         make_steps(SPEC, [0, 7, 0], [INTERRUPTED, DONE, DECISION], [2, 9, 4], group_rewards=3)
     )
     assert tracked.completed == [Episode(reward=3.5, group_reward=3, length=2, interrupted=True)]
-    assert tracked.outcome_count == 1
+    assert tracked.positions.tolist() == [2, 0, 0]
     assert tracker.open_episodes().tolist() == [tracked.serials[2]] != [tracked.serials[0]]
 
 
@@ -33,16 +33,19 @@ EXCHANGE = st.lists(
 
 @given(st.lists(EXCHANGE, max_size=12))
 def test_agrees_with_following_each_agent_alone(exchanges):
-    tracker, open_episodes = EpisodeTracker(itertools.count()), {}
+    tracker, open_episodes = EpisodeTracker(itertools.count(), memory_size=2), {}
     for records in exchanges:
-        completed, outcome_count = [], 0
+        completed, positions = [], []
         for agent, kind, reward in records:
-            outcome_count += agent in open_episodes
             total, length = open_episodes.pop(agent, (0, 0))
+            positions.append(length)
             if kind == DECISION:
                 open_episodes[agent] = total + reward, length + 1
             elif length:
                 completed.append(Episode(total + reward, 0, length, kind == INTERRUPTED))
         tracked = tracker.track(make_steps(SPEC, *zip(*records, strict=True)))
-        assert (tracked.completed, tracked.outcome_count) == (completed, outcome_count)
+        assert (tracked.completed, tracked.positions.tolist()) == (completed, positions)
+        # A memory that counts its decisions must equal the position: its own, and zero at each start.
+        assert tracked.memories[:, 0].tolist() == positions
+        tracker.remember(tracked, tracked.memories + 1)
         assert len(set(tracker.open_episodes())) == len(open_episodes)

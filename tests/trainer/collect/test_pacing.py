@@ -1,6 +1,9 @@
+import numpy as np
 import pytest
 
+from communicator.game import DECISION, DONE
 from tests.support.builders import make_settings
+from trainer.collect.episodes import Tracked
 from trainer.collect.pacing import Pacing
 from trainer.events import Episode
 
@@ -11,10 +14,14 @@ def pacing_with(**changes):
     )
 
 
+def count(pacing, records, completed=(), position=1, kind=DECISION):
+    pacing.count(Tracked(None, np.full(records, position), None, None, completed), np.full(records, kind))
+
+
 def test_the_new_policy_takes_over_after_a_third_of_the_buffer():
     pacing, seen = pacing_with(), []
-    for count in (29, 1, 59, 1):
-        pacing.count(count, [])
+    for records in (29, 1, 59, 1):
+        count(pacing, records)
         seen.append((pacing.new_policy_is_due, pacing.buffer_is_full))
     assert seen == [(False, False), (True, False), (True, False), (True, True)]
 
@@ -22,13 +29,30 @@ def test_the_new_policy_takes_over_after_a_third_of_the_buffer():
 @pytest.mark.parametrize(("changes", "steps_each"), [({}, 8), ({"time_horizon": 4}, 4), ({"lambd": 1}, 64)])
 def test_many_agents_each_get_as_many_steps_as_credit_reaches(changes, steps_each):
     pacing = pacing_with(**changes)
-    pacing.count(100 * steps_each - 1, [])
+    count(pacing, 100 * steps_each - 1)
     assert not pacing.trajectories_are_long_enough(100)
-    pacing.count(1, [])
+    count(pacing, 1)
     assert pacing.trajectories_are_long_enough(100)
 
 
 def test_a_buffer_of_whole_episodes_needs_no_more():
     pacing = pacing_with()
-    pacing.count(90, [Episode(0, 0, 2, False)] * 45)
+    count(pacing, 90, [Episode(0, 0, 2, False)] * 45)
     assert pacing.trajectories_are_long_enough(100)
+
+
+def test_with_memory_only_finished_sequences_fill_the_buffer_and_each_counts_whole():
+    pacing = pacing_with(memory={"sequence_length": 10})
+    count(pacing, 500, position=9)
+    count(pacing, 8, position=20)
+    assert not pacing.buffer_is_full
+    count(pacing, 1, position=3, kind=DONE)
+    assert pacing.buffer_is_full
+
+
+def test_sac_passes_on_the_steps_for_32_gradient_steps():
+    pacing = Pacing(make_settings(trainer_type="sac", steps_per_update=2.5))
+    count(pacing, 79)
+    assert not (pacing.buffer_is_full or pacing.new_policy_is_due)
+    count(pacing, 1)
+    assert pacing.buffer_is_full and pacing.new_policy_is_due and pacing.trajectories_are_long_enough(1000)

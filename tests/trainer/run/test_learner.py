@@ -39,7 +39,7 @@ def test_a_resumed_learner_makes_the_same_next_update(saved):
     resumed = Learner("Test", SPEC, SETTINGS, seed=2)
     assert resumed.load(folder.checkpoint("Test"), resume=True) == Progress(20, 1.5)
     assert updated(resumed) == updated(learner)
-    assert torch.load(folder.checkpoint("Test"), weights_only=True)["format_version"] == 1
+    assert torch.load(folder.checkpoint("Test"), weights_only=True)["format_version"] == 2
 
 
 def test_initializing_takes_the_networks_but_not_the_step(saved):
@@ -84,9 +84,9 @@ def test_a_checkpoint_of_mlagents_learn_is_recognized(saved):
 
 
 def test_an_update_that_overflows_is_undone():
-    training = Training(SETTINGS)
+    training = Training(make_settings(batch_size=8, buffer_size=16, learning_rate=1e30))
     training.respond(make_steps(SPEC, range(16)))
     before = training.learners["Test"].acting_graph()
     with pytest.raises(TrainerError, match="undone"):
-        training.respond(make_steps(SPEC, range(16), DONE, rewards=np.linspace(0, 3e38, 16)))
+        training.respond(make_steps(SPEC, range(16), DONE, rewards=np.arange(16)))
     assert training.learners["Test"].acting_graph() == before

@@ -1,0 +1,118 @@
+"""Minibatches from the replay, as tensors. Many are drawn at once, since a call costs more than its work."""
+
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from communicator.game import Array
+from trainer.algorithms.feeding import Feeder, minibatches
+from trainer.experience.replay import Draw, Replay
+from trainer.experience.spans import Spans
+from trainer.networks.memory import Sequences
+
+_BATCHES_AT_ONCE = 32
+
+
+class Moments(NamedTuple):
+    """What the networks are given, for one end of a minibatch's steps."""
+
+    observations: Sequence[Tensor]
+    allowed: Tensor
+    noise: Tensor  # standard normal, for the continuous actions
+    for_actor: Sequences | None
+    for_critic: Sequences | None
+
+
+class Batch(NamedTuple):
+    now: Moments
+    later: Moments  # where the summed rewards end
+    continuous: Tensor | None  # as the game got them
+    weights: Tensor | None  # for each discrete action that was taken, 1 over the number of branches
+    rewards: Tensor
+    discounts: Tensor
+
+
+def draw_batches(
+    replay: Replay,
+    feeder: Feeder,
+    *,
+    count: int,
+    sequences_each: int,
+    reach: int,
+    gamma: float,
+    reward_scale: float,
+    random: np.random.Generator,
+) -> Iterator[Batch]:
+    continuous_size, branches = feeder.actor.spec.action_spec
+    for done in range(0, count, _BATCHES_AT_ONCE):
+        draw = replay.draw(min(count - done, _BATCHES_AT_ONCE) * sequences_each, reach, gamma, random)
+        weights = np.zeros((len(draw.rows), sum(branches)), np.float32)
+        if branches:
+            taken = replay.columns["discrete"][draw.rows] + Spans.of_lengths(np.array(branches)).starts
+            np.put_along_axis(weights, taken, 1 / len(branches), 1)
+        continuous = np.tanh(replay.columns["continuous"][draw.rows])
+        columns = list(map(feeder.floats, (continuous, weights, draw.rewards * reward_scale, draw.discounts)))
+        for now, later, (actions, choices, rewards, discounts) in zip(
+            _moments(replay, feeder, draw, sequences_each, random, is_later=False),
+            _moments(replay, feeder, draw, sequences_each, random, is_later=True),
+            minibatches(columns, _sizes(draw.lengths, sequences_each)),
+            strict=True,
+        ):
+            yield Batch(
+                now,
+                later,
+                actions if continuous_size else None,
+                choices if branches else None,
+                rewards,
+                discounts,
+            )
+
+
+def _moments(
+    replay: Replay,
+    feeder: Feeder,
+    draw: Draw,
+    sequences_each: int,
+    random: np.random.Generator,
+    is_later: bool,
+) -> Iterator[Moments]:
+    rows = seen_rows = draw.reached_rows if is_later else draw.rows
+    seen_lengths = draw.lengths
+    sizes = _sizes(draw.lengths, sequences_each)
+    arrangements: Iterator[Sequence[Sequences | None]] = repeat((None, None), len(sizes))
+    if feeder.actor.encoder.memory:
+        if is_later:
+            seen_rows, seen_lengths = draw.window_rows, draw.window_lengths
+        states = feeder.floats(replay.memories(draw.rows[Spans.of_lengths(draw.lengths).starts]))
+        positions = draw.reached_positions if is_later else Spans.of_lengths(draw.lengths).positions()
+        arrangements = map(
+            _arrange,
+            seen_lengths.reshape(-1, sequences_each),
+            states.split(sequences_each),
+            draw.lengths.reshape(-1, sequences_each),
+            np.split(positions, np.cumsum(sizes[:-1])),
+        )
+    noise = random.standard_normal((len(rows), feeder.actor.spec.action_spec.continuous_size), np.float32)
+    for observations, (allowed, normal), (for_actor, for_critic) in zip(
+        minibatches(
+            feeder.observations(replay.observations(seen_rows)), _sizes(seen_lengths, sequences_each)
+        ),
+        minibatches([feeder.floats(replay.columns["allowed"][rows]), feeder.floats(noise)], sizes),
+        arrangements,
+        strict=True,
+    ):
+        yield Moments(observations, allowed, normal, for_actor, for_critic)
+
+
+def _arrange(
+    lengths: Array, states: Tensor, wanted_counts: Array, wanted_positions: Array
+) -> list[Sequences]:
+    sequences = Sequences.of(lengths, states, (wanted_counts, wanted_positions))
+    return [sequences._replace(states=half) for half in states.chunk(2, 1)]
+
+
+def _sizes(lengths: Array, sequences_each: int) -> Array:
+    return lengths.reshape(-1, sequences_each).sum(1)

@@ -1,0 +1,221 @@
+"""Soft actor-critic (Haarnoja et al. 2018), with discrete actions as in Christodoulou (2019)."""
+
+import copy
+import math
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from trainer.algorithms.adam import Adam, flattened
+from trainer.algorithms.feeding import Feeder
+from trainer.algorithms.recall import Recall
+from trainer.algorithms.replay_batches import Batch, Moments, draw_batches
+from trainer.algorithms.schedules import scheduled
+from trainer.config.behavior import BehaviorSettings, SACHyperparameters
+from trainer.experience.replay import Replay
+from trainer.experience.rollout import Trajectories
+from trainer.networks.actions import squashed_log_probs
+from trainer.networks.critics import TwinCritic
+from trainer.networks.senses import Percept
+
+# As in mlagents-learn: of the most that a branch's entropy can be.
+_TARGET_SHARE_OF_BRANCH_ENTROPY = 0.2
+_REWARD_STEPS = int(os.environ.get("X_N", 3))
+_TEMPERATURE_PACE = float(os.environ.get("X_T", 1))
+
+
+class Proposal(NamedTuple):
+    """What the policy would do now at each step."""
+
+    continuous: Tensor | None  # a sample, squashed
+    weights: Tensor | None  # each discrete action's probability, over the number of branches
+    entropies: Tensor  # [steps, parts]: of the continuous actions together, and of each branch
+
+
+def weighted(values: Tensor, weights: Tensor | None) -> Tensor:
+    """[2, steps]: the critics' values of a choice. With several branches it is the mean over them."""
+    return values.squeeze(2) if weights is None else (values * weights).sum(2)
+
+
+class SAC:
+    def __init__(
+        self, feeder: Feeder, critic: TwinCritic, replay: Replay, settings: BehaviorSettings, seed: int
+    ) -> None:
+        assert isinstance(settings.hyperparameters, SACHyperparameters) and settings.reward_signals.extrinsic
+        self._feeder, self._actor, self._critic, self._replay = feeder, feeder.actor, critic, replay
+        self._settings = settings
+        self._hyperparameters = settings.hyperparameters
+        self._reward = settings.reward_signals.extrinsic
+        self._random = np.random.default_rng(seed % 2**32)
+        self._target = copy.deepcopy(critic).requires_grad_(False)
+        encoders = [self._actor.encoder, critic.encoder] if critic.encoder else []
+        self._recall = Recall(self._actor.senses, encoders, settings.sequence_length) if encoders else None
+
+        continuous_size, branches = self._actor.spec.action_spec
+        self._branch_of_action = feeder.floats(np.repeat(np.eye(len(branches)), branches, axis=0))
+        # Branches count as a mean, like their values.
+        shares = [1.0] * bool(continuous_size) + [1 / len(branches) for _ in branches]
+        self._entropy_shares = feeder.floats(np.array(shares))
+        initial = math.log(self._hyperparameters.init_entcoef) / _TEMPERATURE_PACE
+        self._temperature_logits = nn.Parameter(torch.full_like(self._entropy_shares, initial))
+
+        # Only the critic trains the senses: the actor's loss would blur them (Yarats et al. 2021).
+        policy_weights = [*self._actor.encoder.parameters(), *self._actor.head.parameters()]
+        self._optimizers = {
+            "policy": Adam([*policy_weights, self._temperature_logits]),
+            "value": Adam([*critic.parameters(), *self._actor.senses.parameters()]),
+        }
+        self._target_weights = flattened(list(self._target.parameters()))
+        self._critic_weights = self._optimizers["value"].weights[: len(self._target_weights)]
+        self._rewards_seen, self._mean_square_reward = 0, 0.0
+        self._paid_until: float | None = None  # the step up to which updates have been made
+
+    def update(
+        self, trajectories: Trajectories, step: int, on_actor_ready: Callable[[], None]
+    ) -> dict[str, float]:
+        """Stores the experience, and makes one gradient step for every steps_per_update since the last."""
+        hyper, share_done = self._hyperparameters, step / self._settings.max_steps
+        learning_rate = scheduled(hyper.learning_rate_schedule, hyper.learning_rate, 1e-10, share_done)
+        unit = self._store(trajectories)
+        batches = draw_batches(
+            self._replay,
+            self._feeder,
+            count=self._take_due_updates(step),
+            sequences_each=hyper.batch_size // self._settings.sequence_length,
+            reach=min(_REWARD_STEPS, self._settings.time_horizon),
+            gamma=self._reward.gamma,
+            reward_scale=self._reward.strength / unit,
+            random=self._random,
+        )
+        figures = [self._learn_from(batch, learning_rate) for batch in batches]
+        on_actor_ready()
+        return self._metrics(figures, unit) | {"Policy/Learning Rate": learning_rate} if figures else {}
+
+    def _learn_from(self, batch: Batch, learning_rate: float) -> tuple[Tensor, ...]:
+        now, later = batch.now, batch.later
+        with torch.no_grad():
+            entropy_prices = self._temperatures() * self._entropy_shares
+            percept = self._actor.senses(later.observations)
+            proposal = self._propose(percept, later)
+            values = self._target(self._target.situation(percept, later.for_critic), proposal.continuous)
+            soft_values = (
+                weighted(values, proposal.weights).amin(0).addmv_(proposal.entropies, entropy_prices)
+            )
+            targets = batch.rewards.addcmul(batch.discounts, soft_values)
+
+        percept = self._actor.senses(now.observations)
+        situation = self._critic.situation(percept, now.for_critic)
+        values = self._critic(situation, batch.continuous)
+        squared_errors = (weighted(values, batch.weights) - targets).square()
+        self._optimizers["value"].minimize(squared_errors.mean(), learning_rate)
+        self._target_weights.lerp_(self._critic_weights, self._hyperparameters.tau)
+
+        proposal = self._propose(percept.detach(), now)
+        # With discrete actions alone, every action's value is known already.
+        values = (
+            values.detach()
+            if batch.continuous is None
+            else self._critic(situation.detach(), proposal.continuous)
+        )
+        value = weighted(values, proposal.weights).mean()
+        entropies = proposal.entropies.mean(0)
+        policy_loss = -(value + entropies.dot(entropy_prices))
+        temperature_loss = self._temperature_logits.dot(
+            entropies.detach() - self._target_entropies(now.allowed)
+        )
+        self._optimizers["policy"].minimize(policy_loss + temperature_loss, learning_rate)
+        return policy_loss.detach(), value.detach(), entropies.detach(), squared_errors.detach()
+
+    def _propose(self, percept: Percept, moments: Moments) -> Proposal:
+        distribution = self._actor.head(self._actor.encoder(percept, moments.for_actor), moments.allowed)
+        continuous = weights = None
+        entropies = []
+        if gaussian := distribution.gaussian:
+            continuous, log_probs = squashed_log_probs(gaussian, moments.noise)
+            entropies.append(-log_probs)
+        if branches := distribution.branches:
+            log_probs = branches.all_log_probs()
+            probabilities = log_probs.exp()
+            weights = probabilities / len(branches.sizes)
+            entropies.append(-(probabilities * log_probs) @ self._branch_of_action)
+        return Proposal(continuous, weights, entropies[0] if len(entropies) == 1 else torch.cat(entropies, 1))
+
+    def _temperatures(self) -> Tensor:
+        return (self._temperature_logits * _TEMPERATURE_PACE).exp()
+
+    def _target_entropies(self, allowed: Tensor) -> Tensor | float:
+        continuous_size, branches = self._actor.spec.action_spec
+        if not branches:
+            return -continuous_size
+        # Of the allowed actions only: a target that masks put out of reach would drive the temperature up.
+        choices = (allowed @ self._branch_of_action).clamp(min=1)
+        targets = _TARGET_SHARE_OF_BRANCH_ENTROPY * choices.log().mean(0)
+        return torch.cat([targets.new_full([1], -continuous_size), targets]) if continuous_size else targets
+
+    def _store(self, trajectories: Trajectories) -> float:
+        """Returns the critic's unit, which follows the root mean square of the rewards in the replay."""
+        rows = trajectories.rows_with_outcome()
+        self._actor.scaling.observe(trajectories.observations, rows)
+        memories = None
+        if self._recall:
+            recalled = self._recall.run(trajectories, self._feeder.observations(trajectories.observations))
+            memories = (
+                torch.cat([part.states for part in recalled if part.states is not None], 1).cpu().numpy()
+            )
+        self._replay.add(trajectories, memories)
+
+        if len(rows):
+            rewards = self._reward.strength * trajectories.total_rewards()[rows + 1]
+            self._rewards_seen += len(rows)
+            weight = len(rows) / max(min(self._rewards_seen, self._replay.capacity), len(rows))
+            self._mean_square_reward += weight * (float(np.mean(rewards**2)) - self._mean_square_reward)
+        self._target.change_unit(self._mean_square_reward**0.5)
+        return self._critic.change_unit(self._mean_square_reward**0.5)
+
+    def _take_due_updates(self, step: int) -> int:
+        hyper, replay = self._hyperparameters, self._replay
+        is_filled = replay.held_count >= min(max(hyper.batch_size, hyper.buffer_init_steps), replay.capacity)
+        if self._paid_until is None or not (is_filled and replay.sequence_count):
+            self._paid_until = step
+        count = int((step - self._paid_until) / hyper.steps_per_update)
+        self._paid_until += count * hyper.steps_per_update
+        return count
+
+    def _metrics(self, figures: list[tuple[Tensor, ...]], unit: float) -> dict[str, float]:
+        policy_losses, values, entropies, squared_errors = zip(*figures, strict=True)
+        first_loss, second_loss = torch.cat(squared_errors, 1).mean(1).tolist()
+        metrics = {
+            "Losses/Policy Loss": torch.stack(policy_losses).mean().item() * unit,
+            "Losses/Q1 Loss": first_loss * unit**2,
+            "Losses/Q2 Loss": second_loss * unit**2,
+            "Policy/Entropy": torch.stack(entropies).sum().item() / len(figures),
+            "Policy/Extrinsic Value Estimate": torch.stack(values).mean().item() * unit,
+        }
+        temperatures = self._temperatures().tolist()
+        if self._actor.spec.action_spec.continuous_size:
+            metrics["Policy/Continuous Entropy Coeff"] = temperatures.pop(0)
+        if temperatures:
+            metrics["Policy/Discrete Entropy Coeff"] = sum(temperatures) / len(temperatures)
+        return metrics
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "optimizers": {name: optimizer.state_dict() for name, optimizer in self._optimizers.items()},
+            "random": self._random.bit_generator.state,
+            "target": dict(self._target.state_dict()),
+            "log_temperatures": self._temperature_logits.detach() * _TEMPERATURE_PACE,
+            "rewards_seen": self._rewards_seen,
+            "mean_square_reward": self._mean_square_reward,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, optimizer in self._optimizers.items():
+            optimizer.load_state_dict(state["optimizers"][name])
+        self._random.bit_generator.state = state["random"]
+        self._target.load_state_dict(state["target"])
+        self._temperature_logits.detach().copy_(state["log_temperatures"] / _TEMPERATURE_PACE)
+        self._rewards_seen, self._mean_square_reward = state["rewards_seen"], state["mean_square_reward"]

@@ -1,0 +1,96 @@
+"""The networks that estimate the reward to come, from the features that the actor's senses give."""
+
+from itertools import pairwise
+
+import torch
+from mlagents_envs.base_env import ActionSpec
+from torch import Tensor, nn
+from torch.nn import functional
+
+from trainer.config.behavior import NetworkSettings
+from trainer.networks.dense import Dense
+from trainer.networks.encoder import Encoder
+from trainer.networks.memory import Sequences
+from trainer.networks.senses import Percept
+
+# An action's value depends on how it meets the state, which a tiny or shallow network cannot express.
+_MIN_TWIN_WIDTH, _MIN_TWIN_DEPTH = 64, 2
+import os
+
+_LN = os.environ.get("X_LN", "1") == "1"
+
+
+class _Critic(nn.Module):
+    """Outputs are in multiples of `unit`, so that huge rewards need no huge weights."""
+
+    head: nn.Module
+    unit: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("unit", torch.ones((), dtype=torch.float32))
+
+    @torch.no_grad()
+    def change_unit(self, magnitude: float) -> float:
+        """Keeps every estimate as it is (van Hasselt et al. 2016). The unit is never below 1."""
+        unit = min(max(magnitude, 1.0), torch.finfo(torch.float32).max)
+        for weights in self.head.parameters():
+            weights.mul_(self.unit / unit)
+        self.unit.fill_(unit)
+        return unit
+
+
+class StateCritic(_Critic):
+    def __init__(self, inputs: int, settings: NetworkSettings, shared: Encoder | None = None) -> None:
+        super().__init__()
+        self.encoder = shared or Encoder(inputs, settings)
+        self.head = Dense(self.encoder.size, 1)
+        nn.init.xavier_uniform_(self.head.weight)
+
+    def forward(self, percept: Percept, sequences: Sequences | None) -> Tensor:
+        """[steps, 1]"""
+        return self.head(self.encoder(percept, sequences))
+
+
+class _TwinDense(nn.Module):
+    """Two independent layers, computed in one call."""
+
+    def __init__(self, inputs: int, outputs: int, gain: float = 1.0) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(2, inputs, outputs) * gain / inputs**0.5)
+        self.bias = nn.Parameter(torch.zeros(2, 1, outputs))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias, rows, self.weight)
+
+
+class TwinCritic(_Critic):
+    """Two estimates of each action's value. Continuous actions are inputs, and discrete ones outputs."""
+
+    def __init__(self, inputs: int, actions: ActionSpec, settings: NetworkSettings) -> None:
+        super().__init__()
+        # The memory sees no actions, so that other actions can be tried against the same past.
+        self.encoder = Encoder(inputs, settings) if settings.memory else None
+        inputs += actions.continuous_size + (self.encoder.size if self.encoder else 0)
+        width = max(settings.hidden_units, _MIN_TWIN_WIDTH)
+        sizes = [inputs, *[width] * max(settings.num_layers, _MIN_TWIN_DEPTH)]
+        self.layers = nn.ModuleList(_TwinDense(*pair) for pair in pairwise(sizes))
+        self.head = _TwinDense(width, max(sum(actions.discrete_branches), 1), gain=0.1)
+
+    def situation(self, percept: Percept, sequences: Sequences | None) -> Tensor:
+        """All that the estimates depend on but the action."""
+        if not (self.encoder and sequences):
+            return percept.features
+        present = percept.features.index_select(0, sequences.grid.flatten()[sequences.picks])
+        return torch.cat([present, self.encoder(percept, sequences)], 1)
+
+    def forward(self, situation: Tensor, continuous: Tensor | None) -> Tensor:
+        """[2, steps, sum of branch sizes or 1]"""
+        hidden = situation if continuous is None else torch.cat([situation, continuous], 1)
+        hidden = hidden.expand(2, -1, -1)
+        for layer in self.layers:
+            hidden = layer(hidden)
+            if _LN:
+                hidden = functional.layer_norm(hidden, hidden.shape[2:])
+            hidden = functional.silu(hidden)
+        return self.head(hidden)

@@ -1,0 +1,24 @@
+"""What can be told about a behavior's networks without torch."""
+
+from mlagents_envs.base_env import BehaviorSpec, ObservationType
+
+from trainer.config.behavior import NetworkSettings
+
+# A sensor's kind is the rank of its shape.
+VECTOR, ENTITIES, IMAGE = 1, 2, 3
+
+# The shortest side of an image that each vis_encode_type can take.
+SMALLEST_IMAGE = {"nature_cnn": 36, "simple": 20, "resnet": 15, "match3": 5, "fully_connected": 1}
+
+
+def steering_goals(spec: BehaviorSpec, settings: NetworkSettings) -> list[int]:
+    """The sensors that feed the hypernetwork. Other goal signals are plain observations."""
+    if settings.goal_conditioning_type == "none":
+        return []
+    return [
+        index
+        for index, sensor in enumerate(spec.observation_specs)
+        if sensor.observation_type == ObservationType.GOAL_SIGNAL
+        and len(sensor.shape) != ENTITIES
+        and all(sensor.shape)
+    ]

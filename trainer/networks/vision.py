@@ -1,0 +1,58 @@
+"""The image encoders, with the shapes and activations of mlagents-learn's."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from trainer.networks.dense import Dense
+
+# Each layer's channels, kernel size and stride.
+_PLAIN_STACKS = {
+    "simple": [(16, 8, 4), (32, 4, 2)],
+    "nature_cnn": [(32, 8, 4), (64, 4, 2), (64, 3, 1)],
+    "match3": [(35, 3, 1), (144, 3, 1)],
+    "fully_connected": [],
+}
+_RESNET_CHANNELS = (16, 32, 32)
+
+
+class ImageEncoder(nn.Module):
+    def __init__(self, kind: str, shape: tuple[int, ...], size: int) -> None:
+        super().__init__()
+        is_resnet = kind == "resnet"
+        self.convolutions = _resnet(shape[0]) if is_resnet else _plain(shape[0], _PLAIN_STACKS[kind])
+        with torch.no_grad():
+            flat_size = self.convolutions(torch.zeros(1, *shape, device="cpu")).numel()
+        self.dense = Dense(flat_size, size, gain=1.41)
+        self.activation = nn.ReLU() if is_resnet else nn.LeakyReLU()
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.activation(self.dense(self.convolutions(images).reshape(-1, self.dense.in_features)))
+
+
+class _ResidualBlock(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.first = nn.Conv2d(channels, channels, 3, padding=1)
+        self.second = nn.Conv2d(channels, channels, 3, padding=1)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return images + self.second(functional.silu(self.first(functional.silu(images))))
+
+
+def _plain(channels: int, stack: list[tuple[int, int, int]]) -> nn.Sequential:
+    layers = nn.Sequential()
+    for outputs, kernel, stride in stack:
+        layers.extend([nn.Conv2d(channels, outputs, kernel, stride), nn.LeakyReLU(inplace=True)])
+        channels = outputs
+    return layers
+
+
+def _resnet(channels: int) -> nn.Sequential:
+    """The network of IMPALA (Espeholt et al. 2018)."""
+    layers = nn.Sequential()
+    for outputs in _RESNET_CHANNELS:
+        layers.extend([nn.Conv2d(channels, outputs, 3, padding=1), nn.MaxPool2d(3, 2)])
+        layers.extend([_ResidualBlock(outputs), _ResidualBlock(outputs)])
+        channels = outputs
+    return layers.append(nn.SiLU())

@@ -1,73 +1,122 @@
-using Unity.MLAgents;
+using System.Linq;
 using Unity.MLAgents.Actuators;
-using Unity.MLAgents.Policies;
+using Unity.MLAgents.Sensors;
 using UnityEditor;
-using UnityEditor.SceneManagement;
 using UnityEngine;
 
 /// <summary>Builds the sample scenes from code, so that the project holds no scene files to go stale.</summary>
 public static class SampleScenes
 {
-    const int DecisionPeriod = 5;
-    const int Columns = 4;
-    const int Rows = 3;
-    const float Spacing = 8f;
-
     [MenuItem("Samples/Create Balance Scene")]
     public static void CreateBalance()
     {
-        if (!EditorSceneManager.SaveCurrentModifiedScenesIfUserWantsTo())
-        {
-            return;
-        }
-        var scene = EditorSceneManager.NewScene(NewSceneSetup.DefaultGameObjects, NewSceneMode.Single);
-        for (var index = 0; index < Columns * Rows; index++)
-        {
-            var cell = new Vector3(index % Columns - (Columns - 1) / 2f, 0f, index / Columns - (Rows - 1) / 2f);
-            CreateBalanceAgent(cell * Spacing);
-        }
-        Camera.main.transform.position = new Vector3(0f, 20f, -20f);
-        Camera.main.transform.LookAt(Vector3.zero);
-
-        if (!AssetDatabase.IsValidFolder("Assets/Scenes"))
-        {
-            AssetDatabase.CreateFolder("Assets", "Scenes");
-        }
-        EditorSceneManager.SaveScene(scene, AssetDatabase.GenerateUniqueAssetPath("Assets/Scenes/Balance.unity"));
-        EditorBuildSettings.scenes = new[] { new EditorBuildSettingsScene(scene.path, true) };
-        // Otherwise training stalls whenever the game's window loses focus.
-        PlayerSettings.runInBackground = true;
+        SceneBuilder.Create<BalanceAgent>(
+            "Balance", BalanceAgent.ObservationSize, ActionSpec.MakeContinuous(BalanceAgent.ActionSize),
+            BalanceAgent.MaxDecisions, agent =>
+            {
+                var width = 2f * BalanceAgent.TrayHalfWidth;
+                agent.tray = AddShape(agent, "Tray", PrimitiveType.Cube, new Vector3(width, 0.2f, width));
+                agent.ball = AddShape(agent, "Ball", PrimitiveType.Sphere, Vector3.one);
+            });
     }
 
-    static void CreateBalanceAgent(Vector3 position)
+    [MenuItem("Samples/Create Grid Scene")]
+    public static void CreateGrid()
     {
-        var root = new GameObject("Balance Agent");
-        root.transform.position = position;
+        SceneBuilder.Create<GridAgent>(
+            "Grid", 0, ActionSpec.MakeDiscrete(GridAgent.ActionCount), GridAgent.MaxDecisions, agent =>
+            {
+                agent.pit = AddSquare(agent, "Pit", Color.red);
+                agent.goal = AddSquare(agent, "Goal", Color.green);
+                agent.walker = AddSquare(agent, "Walker", Color.blue);
 
-        // In this order, because each component requires the one before it.
-        var behavior = root.AddComponent<BehaviorParameters>();
-        behavior.BehaviorName = "Balance";
-        behavior.BrainParameters.VectorObservationSize = BalanceAgent.ObservationSize;
-        behavior.BrainParameters.ActionSpec = ActionSpec.MakeContinuous(BalanceAgent.ActionSize);
+                var camera = new GameObject("Camera").AddComponent<Camera>();
+                camera.transform.SetParent(agent.transform, false);
+                camera.transform.localPosition = 2f * Vector3.up;
+                camera.transform.localRotation = Quaternion.Euler(90f, 0f, 0f);
+                camera.orthographic = true;
+                camera.orthographicSize = 0.5f * GridAgent.PixelsPerSide / GridAgent.PixelsPerCell;
+                camera.clearFlags = CameraClearFlags.SolidColor;
+                camera.backgroundColor = Color.black;
+                camera.allowMSAA = false;
+                camera.enabled = false; // The sensor renders it when a decision is due.
 
-        var agent = root.AddComponent<BalanceAgent>();
-        agent.MaxStep = BalanceAgent.MaxDecisions * DecisionPeriod;
-        var width = 2f * BalanceAgent.TrayHalfWidth;
-        agent.tray = CreateShape("Tray", PrimitiveType.Cube, new Vector3(width, 0.2f, width), root.transform);
-        agent.ball = CreateShape("Ball", PrimitiveType.Sphere, Vector3.one, root.transform);
-
-        var requester = root.AddComponent<DecisionRequester>();
-        requester.DecisionPeriod = DecisionPeriod;
-        requester.TakeActionsBetweenDecisions = false;
+                var sensor = agent.gameObject.AddComponent<CameraSensorComponent>();
+                sensor.Camera = camera;
+                sensor.Width = sensor.Height = GridAgent.PixelsPerSide;
+            });
     }
 
-    static Transform CreateShape(string name, PrimitiveType type, Vector3 size, Transform parent)
+    [MenuItem("Samples/Create Corridor Scene")]
+    public static void CreateCorridor()
+    {
+        SceneBuilder.Create<CorridorAgent>(
+            "Corridor", CorridorAgent.ObservationSize, ActionSpec.MakeDiscrete(CorridorAgent.ActionCount),
+            CorridorAgent.MaxDecisions, agent =>
+            {
+                var length = CorridorAgent.CellLength * (CorridorAgent.LastCell + 1);
+                AddShape(agent, "Floor", PrimitiveType.Cube, new Vector3(1f, 0.2f, length));
+                agent.sign = AddShape(agent, "Sign", PrimitiveType.Cube, new Vector3(0.6f, 0.6f, 0.1f));
+                agent.walker = AddShape(agent, "Walker", PrimitiveType.Sphere, 0.6f * Vector3.one);
+            });
+    }
+
+    [MenuItem("Samples/Create Forage Scene")]
+    public static void CreateForage()
+    {
+        SceneBuilder.Create<ForageAgent>(
+            "Forage", 0, ActionSpec.MakeContinuous(ForageAgent.ActionSize), ForageAgent.MaxDecisions, agent =>
+            {
+                agent.colors = new[] { Unlit(Color.yellow), Unlit(Color.magenta) };
+                agent.walker = AddShape(agent, "Walker", PrimitiveType.Cube, 0.6f * Vector3.one).GetComponent<Renderer>();
+                agent.items = Enumerable.Range(0, ForageAgent.MaxItems)
+                    .Select(_ => AddShape(agent, "Item", PrimitiveType.Sphere, 0.5f * Vector3.one).GetComponent<Renderer>())
+                    .ToArray();
+
+                agent.itemSensor = agent.gameObject.AddComponent<BufferSensorComponent>();
+                agent.itemSensor.ObservableSize = ForageAgent.ItemSize;
+                agent.itemSensor.MaxNumObservables = ForageAgent.MaxItems;
+                agent.goalSensor = agent.gameObject.AddComponent<VectorSensorComponent>();
+                agent.goalSensor.SensorName = "Wanted";
+                agent.goalSensor.ObservationSize = ForageAgent.ColorCount;
+                agent.goalSensor.ObservationType = ObservationType.GoalSignal;
+            });
+    }
+
+    [MenuItem("Samples/Create Body Scene")]
+    public static void CreateBody()
+    {
+        SceneBuilder.Create<BodyAgent>(
+            "Body", BodyAgent.ObservationSize, ActionSpec.MakeContinuous(BodyAgent.Joints), BodyAgent.MaxDecisions,
+            agent =>
+            {
+                var size = new Vector3(0.3f, BodyAgent.BoneLength, 0.15f);
+                agent.bones = Enumerable.Range(0, BodyAgent.Bones)
+                    .Select(_ => AddShape(agent, "Bone", PrimitiveType.Cube, size))
+                    .ToArray();
+            });
+    }
+
+    static Transform AddShape(Component owner, string name, PrimitiveType type, Vector3 size)
     {
         var shape = GameObject.CreatePrimitive(type);
         shape.name = name;
         Object.DestroyImmediate(shape.GetComponent<Collider>());
-        shape.transform.SetParent(parent, false);
+        shape.transform.SetParent(owner.transform, false);
         shape.transform.localScale = size;
         return shape.transform;
+    }
+
+    static Transform AddSquare(Component owner, string name, Color color)
+    {
+        var square = AddShape(owner, name, PrimitiveType.Cube, new Vector3(1f, 0.1f, 1f));
+        square.GetComponent<Renderer>().sharedMaterial = Unlit(color);
+        return square;
+    }
+
+    // Without lighting, a camera sees the pure colors that the twin draws.
+    static Material Unlit(Color color)
+    {
+        return new Material(Shader.Find("Unlit/Color")) { color = color };
     }
 }

@@ -1,5 +1,6 @@
 """Image observations: each package version's axis order, and PNG data."""
 
+import functools
 import io
 import re
 from collections.abc import Sequence
@@ -32,28 +33,41 @@ def decode_png(data: bytes, shape: tuple[int, ...], channel_mapping: Sequence[in
     channels, height, width = shape
     try:
         files = data.split(_PNG_END)[:-1]
-        planes = np.concatenate([_planes(file + _PNG_END, height, width) for file in files])
+        planes = [plane for file in files for plane in _planes(file + _PNG_END, height, width)]
+        if not planes:
+            raise ValueError("it is no PNG")
     except (OSError, ValueError) as error:
         raise GameError(
             f"A camera sent a picture that cannot be read ({error}). Set its Compression Type to None."
         ) from error
 
-    if not channel_mapping:
-        channel_mapping = [0, 0, 0] if channels == 1 else range(channels)
+    mapping = tuple(channel_mapping or ([0, 0, 0] if channels == 1 else range(channels)))
     # Early in an episode, a stacked sensor sends too few planes for the frames that it does not have yet.
-    missing = len(channel_mapping) - len(planes)
-    if missing > 0:
-        planes = np.concatenate([np.zeros((missing, height, width), np.uint8), planes])
-    picture = np.zeros(shape, np.uint8)
-    for channel in range(channels):
-        sources = [plane for plane, target in enumerate(channel_mapping) if target == channel]
-        if sources:
-            picture[channel] = planes[sources[0]] if len(sources) == 1 else planes[sources].mean(0).round()
-    return picture
+    black = bytes(height * width)
+    planes[:0] = [black] * (len(mapping) - len(planes))
+    picture = (
+        _mean([planes[index] for index in sources] or [black]) for sources in _sources(mapping, channels)
+    )
+    return np.frombuffer(b"".join(picture), np.uint8).reshape(shape)
 
 
-def _planes(file: bytes, height: int, width: int) -> Array:
+@functools.cache
+def _sources(mapping: tuple[int, ...], channels: int) -> list[list[int]]:
+    return [
+        [plane for plane, target in enumerate(mapping) if target == channel] for channel in range(channels)
+    ]
+
+
+def _mean(planes: list[bytes]) -> bytes:
+    if len(planes) == 1:
+        return planes[0]
+    stacked = np.frombuffer(b"".join(planes), np.uint8).reshape(len(planes), -1)
+    return stacked.mean(0, np.float32).round().astype(np.uint8).tobytes()
+
+
+def _planes(file: bytes, height: int, width: int) -> list[bytes]:
     with Image.open(io.BytesIO(file), formats=["PNG"]) as image:
         if image.size != (width, height):
             raise ValueError(f"it is {image.width}x{image.height}, but the sensor declares {width}x{height}")
-        return np.asarray(image.convert("RGB")).transpose(2, 0, 1)
+        colors = image if image.mode in ("RGB", "RGBA") else image.convert("RGB")
+        return [colors.tobytes("raw", color) for color in "RGB"]

@@ -31,6 +31,9 @@ class Training:
     def metric(self, tag):
         return [event.metrics[tag] for event in self.events if isinstance(event, Updated) and event.metrics]
 
+    def metric_tags(self):
+        return {tag for event in self.events if isinstance(event, Updated) for tag in event.metrics}
+
     def update(self, behavior, trajectories, step):
         graph = Future()
         self.events.append(

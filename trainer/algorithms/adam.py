@@ -4,7 +4,8 @@ With small networks an update is mostly call overhead, and torch.optim makes cal
 Creating one of its optimizers also imports the compiler, which takes seconds and 60 MB.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 import torch
@@ -21,12 +22,21 @@ def flattened(parameters: Sequence[nn.Parameter]) -> Tensor:
 
 
 class Adam:
-    def __init__(self, parameters: Iterable[nn.Parameter]) -> None:
+    def __init__(
+        self, parameters: Iterable[nn.Parameter], paces: Mapping[nn.Parameter, float] | None = None
+    ) -> None:
+        """`paces` multiply the learning rate of some parameters."""
         self._parameters = list(dict.fromkeys(parameters))
         self.weights = flattened(self._parameters)
         self._mean = torch.zeros_like(self.weights)
         self._square = torch.zeros_like(self.weights)
         self._step_count = 0
+        ends = accumulate(parameter.numel() for parameter in self._parameters)
+        self._paced = [
+            (slice(end - parameter.numel(), end), paces[parameter])
+            for parameter, end in zip(self._parameters, ends, strict=True)
+            if paces and parameter in paces
+        ]
 
     def minimize(self, loss: Tensor, learning_rate: float) -> None:
         gradient = torch.cat([part.reshape(-1) for part in torch.autograd.grad(loss, self._parameters)])
@@ -37,6 +47,8 @@ class Adam:
         square_correction = (1 - _SQUARE_DECAY**self._step_count) ** 0.5
         step_size = learning_rate * square_correction / (1 - _MEAN_DECAY**self._step_count)
         scale = torch.sqrt(self._square, out=gradient).add_(_EPSILON * square_correction)
+        for place, pace in self._paced:
+            scale[place].div_(pace)
         self.weights.addcdiv_(self._mean, scale, value=-step_size)
 
     def state_dict(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Proximal policy optimization (Schulman et al. 2017), with the conventions of mlagents-learn."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from communicator.game import Array
 from trainer.algorithms.adam import Adam
 from trainer.algorithms.advantages import estimate_advantages
 from trainer.algorithms.feeding import Column, Feeder, minibatches
@@ -20,10 +19,12 @@ from trainer.experience.rollout import Trajectories
 from trainer.experience.spans import Spans, sequences_of
 from trainer.networks.critics import StateCritic
 from trainer.networks.memory import Sequences
+from trainer.networks.vision import shallow_convolutions
 
 _VALUE_LOSS_WEIGHT = 0.5
 _MAX_LOG_RATIO = 20.0  # an infinite ratio would give NaN gradients, even where it is clipped
 _MAX_IMPORTANCE = 2.0  # so that no single stale step can dominate a minibatch
+_CONVOLUTION_PACE = 4.0  # times the learning rate; one encoder has to learn what upstream gives two
 
 
 def clipped_policy_loss(
@@ -56,7 +57,8 @@ class PPO:
         self._recall = Recall(actor.senses, encoders, settings.sequence_length)
         self._shares_weights = self._shares_encoder or actor.senses.has_weights
         if self._shares_weights:
-            self._optimizers = {"policy": Adam([*actor.parameters(), *critic.parameters()])}
+            convolutions = dict.fromkeys(shallow_convolutions(actor), _CONVOLUTION_PACE)
+            self._optimizers = {"policy": Adam([*actor.parameters(), *critic.parameters()], convolutions)}
         else:
             self._optimizers = {"policy": Adam(actor.parameters()), "value": Adam(critic.parameters())}
 
@@ -89,6 +91,11 @@ class PPO:
                 all_continuous, all_discrete
             )
 
+        sequences = sequences_of(trajectories.episodes, self._settings.sequence_length)
+        # An episode's last record has no outcome to learn from.
+        sequences = sequences._replace(lengths=sequences.lengths - ~np.isin(sequences.lasts, rows))
+        sequence_count = np.count_nonzero(sequences.lengths)
+
         advantages = estimate_advantages(
             rows=rows,
             kinds=trajectories.kinds,
@@ -100,23 +107,25 @@ class PPO:
         )
         raw_returns, normalized = np.zeros((2, len(values), 1))
         raw_returns[rows, 0] = advantages + values[rows]
-        normalized[rows, 0] = (advantages - advantages.mean()) / (advantages.std() + 1e-10)
-        unit = critic.change_unit(
-            float(np.mean(raw_returns[rows] ** 2) ** 0.5) / float(os.environ.get("X_U", 1))
+        # mlagents-learn's deviation includes the zeros that pad its sequences, and `beta` is tuned to that.
+        filled_share = len(rows) / (sequence_count * self._settings.sequence_length)
+        normalized[rows, 0] = (advantages - advantages.mean()) / (
+            advantages.std() * filled_share**0.5 + 1e-10
         )
+        unit = critic.change_unit(float(np.mean(raw_returns[rows] ** 2) ** 0.5))
         all_returns = feeder.floats(raw_returns / unit)
         # Some steps were taken by the previous policy. Clipping against the current one, and weighting by
         # the ratio between the two, keeps them from holding it back (Hilton, Cobbe and Schulman 2021).
         all_advantages = feeder.floats(normalized) * importance(all_old_log_probs, acting_log_probs)
 
-        sequences = sequences_of(trajectories.episodes, self._settings.sequence_length)
-        # An episode's last record has no outcome to learn from.
-        sequences = sequences._replace(lengths=sequences.lengths - ~np.isin(sequences.lasts, rows))
-        states = [of_actor.states, of_critic.states]
+        sequences_each = hyper.batch_size // self._settings.sequence_length
+        states = [of_actor.states, of_critic.states if self._shares_weights else None]
         columns = [all_returns, all_advantages, all_old_log_probs, all_allowed, all_continuous, all_discrete]
 
         policy_losses, value_losses, entropies = [], [], []
-        for minibatch, (for_actor, for_critic) in self._minibatches([*columns, *scaled], sequences, states):
+        for minibatch, (for_actor, for_critic) in self._minibatches(
+            [*columns, *scaled], sequences, states, sequences_each
+        ):
             returns, advantage, old_log_probs, allowed, continuous, discrete, *inputs = minibatch
             percept = actor.senses(inputs)
             hidden = actor.encoder(percept, for_actor)
@@ -136,11 +145,15 @@ class PPO:
         on_actor_ready()
 
         if not self._shares_weights:
+            # Episodes shorter than a sequence leave minibatches nearly empty, yet hardly quicker. The critic
+            # gets full ones, and a rate that grows with the square root of their size.
+            full = min(hyper.batch_size * sequence_count // len(rows), sequence_count)
+            critic_rate = learning_rate * (full / sequences_each) ** 0.5
             for (returns, *inputs), (for_critic,) in self._minibatches(
-                [all_returns, *scaled], sequences, states[1:]
+                [all_returns, *scaled], sequences, [of_critic.states], full
             ):
                 value_loss = functional.mse_loss(critic(actor.senses(inputs), for_critic), returns)
-                self._optimizers["value"].minimize(_VALUE_LOSS_WEIGHT * value_loss, learning_rate)
+                self._optimizers["value"].minimize(_VALUE_LOSS_WEIGHT * value_loss, critic_rate)
                 value_losses.append(value_loss.detach())
 
         return {
@@ -163,21 +176,20 @@ class PPO:
         self._random.set_state(state["random"])
 
     def _minibatches(
-        self, columns: Sequence[Column], sequences: Spans, states: Sequence[Tensor | None]
-    ) -> Iterator[tuple[tuple[Tensor, ...], list[Sequences | None]]]:
+        self, columns: Sequence[Column], sequences: Spans, states: Sequence[Tensor | None], size: int
+    ) -> Iterator[tuple[tuple[Tensor, ...], tuple[Sequences | None, ...]]]:
         """Each epoch in a new order, less its partial minibatch. Without memory, a step is a sequence."""
-        size = self._hyperparameters.batch_size // self._settings.sequence_length
         usable = np.flatnonzero(sequences.lengths)
-
-        def arranged(numbers: Array) -> list[Sequences | None]:
-            return [
-                None if table is None else Sequences.of(sequences.lengths[numbers], table[numbers])
-                for table in states
-            ]
 
         for _ in range(self._hyperparameters.num_epoch):
             order = torch.randperm(len(usable), generator=self._random, device="cpu").numpy()
             batches = usable[order[: len(usable) - len(usable) % size]].reshape(-1, size)
             rows = sequences.pick(batches.ravel()).rows()
             shuffled = minibatches([column[rows] for column in columns], sequences.lengths[batches].sum(1))
-            yield from zip(shuffled, map(arranged, batches), strict=True)
+            arranged = (
+                repeat(None)
+                if table is None
+                else map(Sequences.of, sequences.lengths[batches], table[batches])
+                for table in states
+            )
+            yield from zip(shuffled, zip(*arranged, strict=False), strict=False)

@@ -68,7 +68,7 @@ class Recall:
             wave = sequences.pick(numbers)
             rows = on_device(wave.rows())
             outputs[rows], final = memory.unroll(
-                hidden[rows], Sequences.of(wave.lengths, states[on_device(numbers)])
+                hidden[rows], Sequences.of(wave.lengths, states[on_device(numbers)], depth=wave.lengths.max())
             )
             continued = np.flatnonzero(reaching.lengths > depth + 1)
             states[on_device(numbers[continued] + 1)] = final[on_device(continued)]

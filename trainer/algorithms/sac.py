@@ -2,7 +2,6 @@
 
 import copy
 import math
-import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -24,8 +23,9 @@ from trainer.networks.senses import Percept
 
 # As in mlagents-learn: of the most that a branch's entropy can be.
 _TARGET_SHARE_OF_BRANCH_ENTROPY = 0.2
-_REWARD_STEPS = int(os.environ.get("X_N", 3))
-_TEMPERATURE_PACE = float(os.environ.get("X_T", 1))
+_REWARD_STEPS = 3
+# Times the learning rate. At 1, the usual rate takes 15,000 gradient steps to lower a temperature a hundredfold.
+_TEMPERATURE_PACE = 10.0
 
 
 class Proposal(NamedTuple):
@@ -60,13 +60,15 @@ class SAC:
         # Branches count as a mean, like their values.
         shares = [1.0] * bool(continuous_size) + [1 / len(branches) for _ in branches]
         self._entropy_shares = feeder.floats(np.array(shares))
-        initial = math.log(self._hyperparameters.init_entcoef) / _TEMPERATURE_PACE
-        self._temperature_logits = nn.Parameter(torch.full_like(self._entropy_shares, initial))
+        initial = math.log(self._hyperparameters.init_entcoef)
+        self._log_temperatures = nn.Parameter(torch.full_like(self._entropy_shares, initial))
 
         # Only the critic trains the senses: the actor's loss would blur them (Yarats et al. 2021).
         policy_weights = [*self._actor.encoder.parameters(), *self._actor.head.parameters()]
         self._optimizers = {
-            "policy": Adam([*policy_weights, self._temperature_logits]),
+            "policy": Adam(
+                [*policy_weights, self._log_temperatures], {self._log_temperatures: _TEMPERATURE_PACE}
+            ),
             "value": Adam([*critic.parameters(), *self._actor.senses.parameters()]),
         }
         self._target_weights = flattened(list(self._target.parameters()))
@@ -98,7 +100,7 @@ class SAC:
     def _learn_from(self, batch: Batch, learning_rate: float) -> tuple[Tensor, ...]:
         now, later = batch.now, batch.later
         with torch.no_grad():
-            entropy_prices = self._temperatures() * self._entropy_shares
+            entropy_prices = self._log_temperatures.exp() * self._entropy_shares
             percept = self._actor.senses(later.observations)
             proposal = self._propose(percept, later)
             values = self._target(self._target.situation(percept, later.for_critic), proposal.continuous)
@@ -124,7 +126,7 @@ class SAC:
         value = weighted(values, proposal.weights).mean()
         entropies = proposal.entropies.mean(0)
         policy_loss = -(value + entropies.dot(entropy_prices))
-        temperature_loss = self._temperature_logits.dot(
+        temperature_loss = self._log_temperatures.dot(
             entropies.detach() - self._target_entropies(now.allowed)
         )
         self._optimizers["policy"].minimize(policy_loss + temperature_loss, learning_rate)
@@ -143,9 +145,6 @@ class SAC:
             weights = probabilities / len(branches.sizes)
             entropies.append(-(probabilities * log_probs) @ self._branch_of_action)
         return Proposal(continuous, weights, entropies[0] if len(entropies) == 1 else torch.cat(entropies, 1))
-
-    def _temperatures(self) -> Tensor:
-        return (self._temperature_logits * _TEMPERATURE_PACE).exp()
 
     def _target_entropies(self, allowed: Tensor) -> Tensor | float:
         continuous_size, branches = self._actor.spec.action_spec
@@ -195,7 +194,7 @@ class SAC:
             "Policy/Entropy": torch.stack(entropies).sum().item() / len(figures),
             "Policy/Extrinsic Value Estimate": torch.stack(values).mean().item() * unit,
         }
-        temperatures = self._temperatures().tolist()
+        temperatures = self._log_temperatures.exp().tolist()
         if self._actor.spec.action_spec.continuous_size:
             metrics["Policy/Continuous Entropy Coeff"] = temperatures.pop(0)
         if temperatures:
@@ -207,7 +206,7 @@ class SAC:
             "optimizers": {name: optimizer.state_dict() for name, optimizer in self._optimizers.items()},
             "random": self._random.bit_generator.state,
             "target": dict(self._target.state_dict()),
-            "log_temperatures": self._temperature_logits.detach() * _TEMPERATURE_PACE,
+            "log_temperatures": self._log_temperatures.detach(),
             "rewards_seen": self._rewards_seen,
             "mean_square_reward": self._mean_square_reward,
         }
@@ -217,5 +216,5 @@ class SAC:
             optimizer.load_state_dict(state["optimizers"][name])
         self._random.bit_generator.state = state["random"]
         self._target.load_state_dict(state["target"])
-        self._temperature_logits.detach().copy_(state["log_temperatures"] / _TEMPERATURE_PACE)
+        self._log_temperatures.detach().copy_(state["log_temperatures"])
         self._rewards_seen, self._mean_square_reward = state["rewards_seen"], state["mean_square_reward"]

@@ -104,7 +104,7 @@ def _idle_actions(steps: Steps) -> Actions:
 def _refuse_non_finite(steps: Steps) -> None:
     columns = (steps.rewards, steps.group_rewards, *steps.observations)
     for index, values in enumerate(columns):
-        if np.count_nonzero(np.isfinite(values)) < values.size:
+        if values.dtype.kind == "f" and np.count_nonzero(np.isfinite(values)) < values.size:
             row, *place = np.argwhere(~np.isfinite(values))[0].tolist()
             names = [
                 "its reward",

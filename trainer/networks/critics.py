@@ -15,9 +15,6 @@ from trainer.networks.senses import Percept
 
 # An action's value depends on how it meets the state, which a tiny or shallow network cannot express.
 _MIN_TWIN_WIDTH, _MIN_TWIN_DEPTH = 64, 2
-import os
-
-_LN = os.environ.get("X_LN", "1") == "1"
 
 
 class _Critic(nn.Module):
@@ -90,7 +87,5 @@ class TwinCritic(_Critic):
         hidden = hidden.expand(2, -1, -1)
         for layer in self.layers:
             hidden = layer(hidden)
-            if _LN:
-                hidden = functional.layer_norm(hidden, hidden.shape[2:])
-            hidden = functional.silu(hidden)
+            hidden = functional.silu(functional.layer_norm(hidden, hidden.shape[2:]))
         return self.head(hidden)

@@ -8,25 +8,33 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from communicator.game import Array
-from trainer.experience.spans import Spans
+
+_DEPTH_MULTIPLE = 4
 
 
 class Sequences(NamedTuple):
     """How rows that lie back to back are arranged in time."""
 
-    grid: Tensor  # [longest, sequences]: a row; a shorter sequence repeats its last
+    grid: Tensor  # [depth, sequences]: a row; a shorter sequence repeats its last
     picks: Tensor  # the cells of the flattened grid whose outputs are wanted
     states: Tensor  # [sequences, memory size]: before each one's first row
 
     @classmethod
-    def of(cls, lengths: Array, states: Tensor, wanted: tuple[Array, Array] | None = None) -> "Sequences":
+    def of(
+        cls, lengths: Array, states: Tensor, wanted: tuple[Array, Array] | None = None, depth: int = 0
+    ) -> "Sequences":
         """`wanted` is how many outputs of each sequence, and their positions in it. The default is all."""
-        spans = Spans.of_lengths(lengths)
-        grid = np.minimum(spans.starts + np.arange(lengths.max())[:, None], spans.lasts)
-        counts, positions = wanted or (lengths, spans.positions())
-        picks = positions * len(lengths) + np.repeat(np.arange(len(lengths)), counts)
+        # oneDNN takes longer to prepare for a new shape than to run it.
+        depth = depth or -(-int(lengths.max()) // _DEPTH_MULTIPLE) * _DEPTH_MULTIPLE
+        times, ends = np.arange(depth), lengths.cumsum()
+        grid = np.minimum(times[:, None] + (ends - lengths), ends - 1)
+        if wanted:
+            sequences, positions = np.repeat(np.arange(len(lengths)), wanted[0]), wanted[1]
+        else:
+            sequences, positions = (times < lengths[:, None]).nonzero()
+        picks = positions * len(lengths) + sequences
         return cls(
-            torch.as_tensor(grid, device=states.device), torch.as_tensor(picks, device=states.device), states
+            torch.from_numpy(grid).to(states.device), torch.from_numpy(picks).to(states.device), states
         )
 
 
@@ -44,7 +52,7 @@ class Memory(nn.LSTM):
                         block.fill_(gate == 1)  # the forget gate starts open
 
     def unroll(self, rows: Tensor, sequences: Sequences) -> tuple[Tensor, Tensor]:
-        """The wanted outputs, and the final states. Those are right for the longest sequences only."""
+        """The wanted outputs, and the final states. Those are right for sequences as long as the grid."""
         output, cell = (half.contiguous() for half in sequences.states.unsqueeze(0).chunk(2, 2))
         outputs, final = self(functional.embedding(sequences.grid, rows), (output, cell))
         return outputs.flatten(0, 1).index_select(0, sequences.picks), torch.cat(final, 2)[0]

@@ -1,5 +1,7 @@
 """The image encoders, with the shapes and activations of mlagents-learn's."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -19,7 +21,7 @@ _RESNET_CHANNELS = (16, 32, 32)
 class ImageEncoder(nn.Module):
     def __init__(self, kind: str, shape: tuple[int, ...], size: int) -> None:
         super().__init__()
-        is_resnet = kind == "resnet"
+        self.is_resnet = is_resnet = kind == "resnet"
         self.convolutions = _resnet(shape[0]) if is_resnet else _plain(shape[0], _PLAIN_STACKS[kind])
         with torch.no_grad():
             flat_size = self.convolutions(torch.zeros(1, *shape, device="cpu")).numel()
@@ -28,6 +30,12 @@ class ImageEncoder(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         return self.activation(self.dense(self.convolutions(images).reshape(-1, self.dense.in_features)))
+
+
+def shallow_convolutions(network: nn.Module) -> Iterator[nn.Parameter]:
+    for encoder in network.modules():
+        if isinstance(encoder, ImageEncoder) and not encoder.is_resnet:
+            yield from encoder.convolutions.parameters()
 
 
 class _ResidualBlock(nn.Module):

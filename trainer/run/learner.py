@@ -139,7 +139,8 @@ class Learner:
         return {"networks": dict(self._networks.state_dict()), "algorithm": self._algorithm.state_dict()}
 
     def _require_finite(self, network: nn.Module) -> None:
-        if not all(weights.isfinite().all() for weights in network.parameters()):
+        # A sum is finite only if all its terms are, and is much quicker to check.
+        if not torch.stack([weights.detach().sum() for weights in network.parameters()]).sum().isfinite():
             raise TrainerError(
                 f"An update of '{self._behavior}' overflowed and was undone. Lower learning_rate, or set "
                 "'normalize: true'; then go on with --resume."

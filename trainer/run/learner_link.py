@@ -24,6 +24,13 @@ from trainer.experience.rollout import Trajectories
 from trainer.run.folder import RunFolder
 from trainer.run.start import Source
 
+_TUNING = {
+    "OMP_WAIT_POLICY": "PASSIVE",  # by default torch's idle threads spin, on the cores that the games need
+    # By default glibc returns each minibatch's memory to the system, and faults it in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**26),
+}
+
 
 @dataclass(frozen=True)
 class NewLearner:
@@ -63,8 +70,7 @@ class LearnerLink:
             [sys.executable, "-P", "-m", "trainer.run.learner_service"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            # By default torch's idle threads spin, on the cores that the games need.
-            env={"OMP_WAIT_POLICY": "PASSIVE", **os.environ},
+            env={**_TUNING, **os.environ},
             **OWN_PROCESS_GROUP,
         )
         self._reader = threading.Thread(target=self._read, name="learner link", daemon=True)

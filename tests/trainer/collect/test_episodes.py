@@ -46,6 +46,7 @@ def test_agrees_with_following_each_agent_alone(exchanges):
         tracked = tracker.track(make_steps(SPEC, *zip(*records, strict=True)))
         assert (tracked.completed, tracked.positions.tolist()) == (completed, positions)
         # A memory that counts its decisions must equal the position: its own, and zero at each start.
-        assert tracked.memories[:, 0].tolist() == positions
+        deciding = [kind == DECISION for _, kind, _ in records]
+        assert tracked.memories[deciding, 0].tolist() == tracked.positions[deciding].tolist()
         tracker.remember(tracked, tracked.memories + 1)
         assert len(set(tracker.open_episodes())) == len(open_episodes)

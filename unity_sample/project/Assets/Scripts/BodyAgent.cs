@@ -25,7 +25,7 @@ public class BodyAgent : Agent
     const float SlowestTempo = 0.05f;
     const float FastestTempo = 0.15f;
     const float Strictness = 3f;
-    const float BestRewardPerDecision = 0.1f;
+    const float BestRewardPerDecision = 1f;
 
     public Transform[] bones;
 

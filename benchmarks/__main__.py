@@ -3,25 +3,14 @@
 import argparse
 import math
 import statistics
-import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.learning import measure_curve, peer_curve
 from benchmarks.rows import ROWS
+from benchmarks.running import OURS
 from benchmarks.speed import Timing, measure_timing
-
-OURS = Path(sysconfig.get_path("scripts")) / "trainer-learn"
-
-
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_header(*titles: str) -> None:
-    print()
-    print_row(*titles)
-    print_row(*["---"] * len(titles))
+from benchmarks.tables import print_header, print_row
 
 
 def compare_speed(peer: Path, names: Iterable[str], repeats: int) -> None:

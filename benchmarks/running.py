@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ import yaml
 
 from benchmarks.rows import Row
 
+OURS = Path(sysconfig.get_path("scripts")) / "trainer-learn"
 # mlagents-learn listens on every interface, so each trainer gets a network with nothing but loopback.
 _ISOLATED = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
@@ -24,6 +26,12 @@ class Episode(NamedTuple):
     steps: int  # by all agents of its game, when it ended
     seconds: float
     reward: float
+
+
+def megabytes(trainer: psutil.Process) -> float:
+    """Proportional set size, which counts shared pages once, of all processes but the games."""
+    processes = [trainer, *trainer.children(recursive=True)]
+    return sum(p.memory_full_info().pss for p in processes if "unity_sample" not in p.cmdline()) / 1e6
 
 
 class Run:
@@ -49,9 +57,7 @@ class Run:
         return [(int(step), float(reward)) for step, reward in found]
 
     def megabytes(self) -> float:
-        """Proportional set size, which counts shared pages once, of all processes but the games."""
-        processes = [self._process, *self._process.children(recursive=True)]
-        return sum(p.memory_full_info().pss for p in processes if "unity_sample" not in p.cmdline()) / 1e6
+        return megabytes(self._process)
 
     def wait_until(self, condition: Callable[[], bool], poll_seconds: float) -> None:
         """Returns early if the trainer finishes."""

@@ -58,7 +58,7 @@ def sign_score(signs, actions, _):
 
 
 def play_recall(training, delay, rounds, spec=None, score=sign_score):
-    """The sign shows only `delay` steps before it is needed. Agents start at different times, in two games."""
+    """The sign shows only `delay` steps before it is needed. Agents are out of step, in two games."""
     spec, random = spec or make_spec((2,), 0, (2,)), np.random.default_rng(0)
     ages = np.arange(len(AGENTS)) % (delay + 1)
     signs, scores = random.choice([-1.0, 1.0], len(AGENTS)), []

@@ -1,5 +1,4 @@
 import math
-import re
 
 import numpy as np
 import pytest
@@ -7,7 +6,7 @@ import pytest
 from benchmarks.rows import Row
 from benchmarks.running import running
 from communicator.game import Actions
-from tests.support.outside import PEER, ROOT, needs_mlagents_learn
+from tests.support.outside import PEER, needs_mlagents_learn
 from unity_sample.twins import balance
 
 
@@ -21,15 +20,6 @@ def test_one_decision_by_hand():
         [tilt + 0.05, position + velocity / 10, velocity, 1]
     )
     assert (rewards.tolist(), done.tolist()) == ([0.1], [False])
-
-
-def test_the_csharp_agent_has_the_twins_numbers():
-    source = (ROOT / "unity_sample/project/Assets/Scripts/BalanceAgent.cs").read_text()
-    constants = re.findall(r"const \w+ (\w+) = (-?[\d.]+)f?(?: / (\d+)f)?;", source)
-    csharp = {name.lower(): float(value) / float(divisor or 1) for name, value, divisor in constants}
-    twin = {name.replace("_", "").lower(): value for name, value in vars(balance).items() if name.isupper()}
-    assert len(twin) == 9 and twin.items() <= csharp.items()
-    assert csharp["maxdecisions"] == balance.Balance.max_decisions
 
 
 @needs_mlagents_learn

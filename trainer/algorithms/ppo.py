@@ -24,7 +24,8 @@ from trainer.networks.vision import shallow_convolutions
 _VALUE_LOSS_WEIGHT = 0.5
 _MAX_LOG_RATIO = 20.0  # an infinite ratio would give NaN gradients, even where it is clipped
 _MAX_IMPORTANCE = 2.0  # so that no single stale step can dominate a minibatch
-_CONVOLUTION_PACE = 4.0  # times the learning rate; one encoder has to learn what upstream gives two
+# The convolutions learn for both networks, and gain from a higher rate, but policies collapse above this one.
+_CONVOLUTION_PACE, _MAX_CONVOLUTION_RATE = 4.0, 1.2e-3
 
 
 def clipped_policy_loss(
@@ -57,7 +58,8 @@ class PPO:
         self._recall = Recall(actor.senses, encoders, settings.sequence_length)
         self._shares_weights = self._shares_encoder or actor.senses.has_weights
         if self._shares_weights:
-            convolutions = dict.fromkeys(shallow_convolutions(actor), _CONVOLUTION_PACE)
+            room = _MAX_CONVOLUTION_RATE / max(self._hyperparameters.learning_rate, 1e-10)
+            convolutions = dict.fromkeys(shallow_convolutions(actor), min(max(room, 1.0), _CONVOLUTION_PACE))
             self._optimizers = {"policy": Adam([*actor.parameters(), *critic.parameters()], convolutions)}
         else:
             self._optimizers = {"policy": Adam(actor.parameters()), "value": Adam(critic.parameters())}
@@ -94,7 +96,7 @@ class PPO:
         sequences = sequences_of(trajectories.episodes, self._settings.sequence_length)
         # An episode's last record has no outcome to learn from.
         sequences = sequences._replace(lengths=sequences.lengths - ~np.isin(sequences.lasts, rows))
-        sequence_count = np.count_nonzero(sequences.lengths)
+        sequence_count = int(np.count_nonzero(sequences.lengths))
 
         advantages = estimate_advantages(
             rows=rows,

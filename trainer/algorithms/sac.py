@@ -24,7 +24,7 @@ from trainer.networks.senses import Percept
 # As in mlagents-learn: of the most that a branch's entropy can be.
 _TARGET_SHARE_OF_BRANCH_ENTROPY = 0.2
 _REWARD_STEPS = 3
-# Times the learning rate. At 1, the usual rate takes 15,000 gradient steps to lower a temperature a hundredfold.
+# Times the learning rate. At 1, the default rate takes 15,000 updates to divide a temperature by 100.
 _TEMPERATURE_PACE = 10.0
 
 

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from communicator.game import Game, GameError
+from trainer.collect.brain import Brain
 from trainer.collect.collector import Collector
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
-from trainer.events import Event, Notice, SummaryDue
+from trainer.events import Event, Notice, SummaryDue, Updated
 from trainer.insight.reporter import Reporter
 from trainer.insight.timers import time_report
 from trainer.run import support
@@ -37,6 +38,7 @@ class RunLoop:
         self._folder = RunFolder(settings.checkpoint_settings.run_path)
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._stop_requested = False
+        self._updated_behaviors: set[str] = set()
 
     def request_stop(self) -> None:
         self._stop_requested = True
@@ -128,12 +130,6 @@ class RunLoop:
             yield "No agent asked for a decision. It takes a Decision Requester and Behavior Type 'Default'."
         if brains and (absent := [name for name in self._settings.behaviors if name not in brains]):
             yield f"The config also names {quoted(absent)}, which never appeared in the game."
-        for brain in brains.values():
-            if self._is_training and brain.step > brain.start.step and not brain.update_count:
-                yield (
-                    f"'{brain.name}' learned nothing from these {brain.step - brain.start.step} steps, which "
-                    "were too few for an update. Train for longer, or lower buffer_size."
-                )
 
     def _finish(self) -> None:
         """Saves before it reports, since a closed console or a full disk can make reporting fail."""
@@ -150,6 +146,10 @@ class RunLoop:
                 )
         for brain in brains:
             self._events.put(SummaryDue(brain.name, brain.progress, is_last=True))
+        self._report()
+        for brain in brains if saved and not self._learner.failure else ():
+            if brain.name not in self._updated_behaviors:
+                self._events.put(self._learned_nothing(brain))
         for notice in saved:
             self._events.put(notice)
         self._report()
@@ -158,7 +158,19 @@ class RunLoop:
         if saved:
             write_json(self._folder.timers, time_report(self._collector, time.monotonic() - self._started_at))
 
+    def _learned_nothing(self, brain: Brain) -> Notice:
+        is_sac = self._settings.of_behavior(brain.name).trainer_type == "sac"
+        setting = "buffer_init_steps" if is_sac else "buffer_size"
+        return Notice(
+            f"'{brain.name}' learned nothing from these {brain.step - brain.start.step} steps, which were "
+            f"too few for an update. Train for longer, or lower {setting}.",
+            is_warning=True,
+        )
+
     def _report(self) -> None:
         for _ in range(self._events.qsize()):
-            self._reporter.handle(self._events.get())
+            event = self._events.get()
+            if isinstance(event, Updated) and event.metrics:
+                self._updated_behaviors.add(event.behavior)
+            self._reporter.handle(event)
         self._reporter.refresh(self._collector.brains.values())

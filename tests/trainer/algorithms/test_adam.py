@@ -23,3 +23,9 @@ def test_follows_torch_adam():
         theirs(inputs).square().mean().backward()
         reference.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_a_pace_multiplies_the_rate_of_its_parameter_alone():
+    first, second, third = parameters = [torch.nn.Parameter(torch.zeros(size)) for size in (1, 2, 1)]
+    Adam(parameters, {second: 4.0}).minimize(first.sum() + second.sum() + third.sum(), learning_rate=0.1)
+    torch.testing.assert_close(torch.cat(parameters), torch.tensor([-0.1, -0.4, -0.4, -0.1]))

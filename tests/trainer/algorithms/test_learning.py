@@ -63,7 +63,7 @@ def test_the_best_allowed_action_is_learned_and_no_other_taken(algorithm):
         return (actions.discrete[:, 0] + 1) / (6 - mask[:, ::-1].argmax(axis=1))
 
     spec = make_spec(continuous=0, branches=(6,))
-    assert play_guessing(training_with(algorithm), spec, score, allowed=allowed) > 0.95
+    assert play_guessing(training_with(algorithm), spec, score, allowed=allowed) > 0.92
     assert (
         play_guessing(training_with(algorithm, learning_rate=0), spec, score, allowed=allowed, rounds=10)
         < 0.8

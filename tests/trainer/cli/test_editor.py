@@ -129,12 +129,22 @@ def test_a_second_trainer_cannot_write_to_the_run(command):
     assert "Another trainer is writing" in command.error("--env", "sample:balance", "--force")
 
 
-def test_the_end_says_what_was_not_trained(command):
-    trainer, port = command.wait_for_editor(command.config("behaviors: {Ball: {}, Boss: {}}"))
+@pytest.mark.parametrize(
+    ("settings", "advice"),
+    [
+        ("{}", "buffer_size"),
+        ("{trainer_type: sac, hyperparameters: {buffer_init_steps: 500}}", "buffer_init_steps"),
+    ],
+)
+def test_the_end_says_what_was_not_trained(command, settings, advice):
+    trainer, port = command.wait_for_editor(command.config(f"behaviors:\n  Ball: {settings}\n  Boss: {{}}"))
     editor = Client(port)
-    editor.exchange([decisions()])
+    for _ in range(50):
+        editor.exchange([decisions()])
     editor.quit()
-    assert re.search(r"(?s)'Boss', which never appeared.*'Ball' learned nothing", trainer.finish().err)
+    assert re.search(
+        f"(?s)'Boss', which never appeared.*'Ball' learned nothing.*{advice}", trainer.finish().err
+    )
 
 
 def test_a_nan_ends_the_run_with_what_was_learned_saved(command):

@@ -10,10 +10,11 @@ from trainer.collect.onnx_runtime import open_session
 
 
 def actions_of(model_path):
-    observations = np.random.default_rng(0).normal(size=(20, 8)).astype(np.float32)
-    return open_session(model_path.read_bytes()).run(
-        ["deterministic_continuous_actions"], {"obs_0": observations}
-    )[0]
+    session, random = open_session(model_path.read_bytes()), np.random.default_rng(0)
+    inputs = {
+        value.name: random.normal(size=(20, *value.shape[1:])).astype("f") for value in session.get_inputs()
+    }
+    return session.run(["deterministic_continuous_actions"], inputs)[0]
 
 
 @pytest.mark.parametrize(
@@ -22,7 +23,9 @@ def actions_of(model_path):
 def test_it_resumes_with_the_policy_that_it_had(command, stored):
     shutil.copytree(stored, command.run_folder)
     # Too few further steps for an update, so the new model must act like the old.
-    assert "resumes at step 600" in command.run("--env", "sample:balance", "--resume", "--max-steps", 624).out
+    resumed = command.run("--env", "sample:balance", "--resume", "--max-steps", 624)
+    assert "resumes at step 600" in resumed.out and "damaged" not in resumed.err
+    assert ("steps of saved experience" in resumed.out) == (stored / "Balance" / "replay").exists()
     assert (command.run_folder / "Balance" / "Balance-624.onnx").exists()
     np.testing.assert_allclose(
         actions_of(command.run_folder / "Balance.onnx"), actions_of(stored / "Balance.onnx"), atol=1e-6

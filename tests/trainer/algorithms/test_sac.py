@@ -1,0 +1,105 @@
+"""SAC's losses by hand, and its settings. The tasks that it shares with PPO are in test_learning.py."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from communicator.game import DECISION, DONE, INTERRUPTED
+from tests.support.builders import make_spec, make_steps
+from tests.support.tasks import AGENTS, continuous_score, play_guessing, sign_score, training_with
+from trainer.algorithms.sac import weighted
+from trainer.events import Progress
+from trainer.run.folder import RunFolder
+
+EITHER = make_spec(continuous=0, branches=(2,))
+
+
+def saved_state(training, folder):
+    training.learners["Test"].save(RunFolder(folder), Progress(), None)
+    return torch.load(RunFolder(folder).checkpoint("Test"))
+
+
+def test_a_choice_is_worth_the_mean_over_its_branches():
+    values = torch.tensor([[[1.0, 2.0, 10.0, 20.0]], [[0.0, 0.0, 4.0, 8.0]]])
+    assert weighted(values, torch.tensor([[0.0, 0.5, 0.25, 0.25]])).tolist() == [[8.5], [3.0]]
+
+
+@pytest.mark.parametrize(("ending", "goes_on"), [(DONE, 0), (INTERRUPTED, 1)])
+def test_the_losses_by_hand(ending, goes_on, tmp_path):
+    """Both actions are equally likely. The critics say 1 and 3, and their slow copies 5 and 4."""
+    training = training_with(
+        "sac",
+        learning_rate=0,
+        tau=0,
+        reward_signals={"extrinsic": {"gamma": 0.5, "strength": 2}},
+        init_entcoef=0.2,
+        batch_size=8,
+        steps_per_update=1,
+    )
+    training.respond(make_steps(EITHER, AGENTS))
+    state = saved_state(training, tmp_path)
+    for tensors, prefix, values in (
+        (state["networks"], "critic.", [1, 3]),
+        (state["algorithm"]["target"], "", [5, 4]),
+    ):
+        tensors[f"{prefix}head.weight"][:] = 0
+        tensors[f"{prefix}head.bias"][:] = torch.tensor(values)[:, None, None]
+    torch.save(state, tmp_path / "edited.pt")
+    training.learners["Test"].load(tmp_path / "edited.pt", resume=True)
+    for _ in range(2):
+        training.respond(make_steps(EITHER, AGENTS, ending, rewards=0.25))
+        training.respond(make_steps(EITHER, AGENTS))
+
+    target = 2 * 0.25 + goes_on * 0.5 * (4 + 0.2 * math.log(2))
+    expected = {
+        "Losses/Q1 Loss": (target - 1) ** 2,
+        "Losses/Q2 Loss": (target - 3) ** 2,
+        "Losses/Policy Loss": -(2 + 0.2 * math.log(2)),
+        "Policy/Extrinsic Value Estimate": 2,
+        "Policy/Entropy": math.log(2),
+        "Policy/Discrete Entropy Coeff": 0.2,
+    }
+    assert {tag: training.metric(tag)[0] for tag in expected} == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("spec", "score", "target"),
+    [(EITHER, sign_score, 0.2 * math.log(2)), (make_spec(), continuous_score, -1)],
+)
+@pytest.mark.parametrize("init_entcoef", [0.01, 5])
+def test_the_temperature_brings_entropy_to_its_target(spec, score, target, init_entcoef):
+    training = training_with("sac", init_entcoef=init_entcoef)
+    play_guessing(training, spec, score, rounds=250)
+    assert np.mean(training.metric("Policy/Entropy")[-5:]) == pytest.approx(
+        target, abs=0.1 if target > 0 else 0.2
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "gradient_steps"),
+    [
+        ({"steps_per_update": 2}, (640 - 64) // 2),
+        ({"steps_per_update": 2, "buffer_init_steps": 400}, (640 - 320) // 2),
+        ({"steps_per_update": 0.8}, (640 - 32) * 5 // 4),
+    ],
+)
+def test_gradient_steps_follow_the_steps_once_the_buffer_has_its_start(changes, gradient_steps, tmp_path):
+    training = training_with("sac", batch_size=8, **changes)
+    for _ in range(21):
+        training.respond(make_steps(EITHER, AGENTS, DECISION))
+    assert saved_state(training, tmp_path)["algorithm"]["optimizers"]["value"]["step_count"] == gradient_steps
+
+
+def test_the_slow_critics_move_by_tau(tmp_path):
+    training = training_with("sac", tau=0.25, batch_size=8, learning_rate=0, steps_per_update=1)
+    for _ in range(2):
+        training.respond(make_steps(EITHER, AGENTS))
+    state = saved_state(training, tmp_path)
+    state["algorithm"]["target"]["head.bias"][:] = 1000
+    torch.save(state, tmp_path / "edited.pt")
+    training.learners["Test"].load(tmp_path / "edited.pt", resume=True)
+    training.respond(make_steps(EITHER, AGENTS))
+    biases = saved_state(training, tmp_path)["algorithm"]["target"]["head.bias"]
+    assert biases.flatten().tolist() == pytest.approx([1000 * 0.75**32] * 4, rel=1e-4)

@@ -1,6 +1,5 @@
 """Image observations: each package version's axis order, and PNG data."""
 
-import functools
 import io
 import re
 from collections.abc import Sequence
@@ -28,34 +27,33 @@ def floats_are_hwc(package_version: str) -> bool:
     return release(package_version) < (4, 0, 1)
 
 
-def decode_png(data: bytes, shape: tuple[int, ...], channel_mapping: Sequence[int]) -> Array:
-    """PNG files back to back, three planes each, to uint8 [channels, height, width]."""
-    channels, height, width = shape
-    try:
-        files = data.split(_PNG_END)[:-1]
-        planes = [plane for file in files for plane in _planes(file + _PNG_END, height, width)]
-        if not planes:
-            raise ValueError("it is no PNG")
-    except (OSError, ValueError) as error:
-        raise GameError(
-            f"A camera sent a picture that cannot be read ({error}). Set its Compression Type to None."
-        ) from error
+class PngDecoder:
+    """For one sensor. A stack sends each frame several times, so the last exchange's are kept."""
 
-    mapping = tuple(channel_mapping or ([0, 0, 0] if channels == 1 else range(channels)))
-    # Early in an episode, a stacked sensor sends too few planes for the frames that it does not have yet.
-    black = bytes(height * width)
-    planes[:0] = [black] * (len(mapping) - len(planes))
-    picture = (
-        _mean([planes[index] for index in sources] or [black]) for sources in _sources(mapping, channels)
-    )
-    return np.frombuffer(b"".join(picture), np.uint8).reshape(shape)
+    def __init__(self, shape: tuple[int, ...], channel_mapping: Sequence[int]) -> None:
+        self._shape = channels, height, width = shape
+        mapping = channel_mapping or ([0, 0, 0] if channels == 1 else range(channels))
+        self._plane_count = len(mapping)
+        self._sources = [
+            [plane for plane, target in enumerate(mapping) if target == channel] for channel in range(channels)
+        ]
+        self._black = bytes(height * width)
+        self._recent: dict[bytes, list[bytes]] = {}  # each file's planes
 
-
-@functools.cache
-def _sources(mapping: tuple[int, ...], channels: int) -> list[list[int]]:
-    return [
-        [plane for plane, target in enumerate(mapping) if target == channel] for channel in range(channels)
-    ]
+    def decode(self, observations: Sequence[bytes]) -> Array:
+        """Each is PNG files back to back, of three planes. Gives uint8 [records, channels, height, width]."""
+        earlier, self._recent = self._recent, {}
+        channels = []
+        for data in observations:
+            planes = []
+            for file in data.removesuffix(_PNG_END).split(_PNG_END):
+                if file not in self._recent:
+                    self._recent[file] = earlier.get(file) or _planes(file + _PNG_END, *self._shape[1:])
+                planes += self._recent[file]
+            # Early in an episode, a stack sends too few planes for the frames that it does not have yet.
+            planes[:0] = [self._black] * (self._plane_count - len(planes))
+            channels += (_mean([planes[i] for i in sources] or [self._black]) for sources in self._sources)
+        return np.frombuffer(bytearray().join(channels), np.uint8).reshape(-1, *self._shape)
 
 
 def _mean(planes: list[bytes]) -> bytes:
@@ -66,8 +64,13 @@ def _mean(planes: list[bytes]) -> bytes:
 
 
 def _planes(file: bytes, height: int, width: int) -> list[bytes]:
-    with Image.open(io.BytesIO(file), formats=["PNG"]) as image:
-        if image.size != (width, height):
-            raise ValueError(f"it is {image.width}x{image.height}, but the sensor declares {width}x{height}")
-        colors = image if image.mode in ("RGB", "RGBA") else image.convert("RGB")
-        return [colors.tobytes("raw", color) for color in "RGB"]
+    try:
+        with Image.open(io.BytesIO(file), formats=["PNG"]) as image:
+            if image.size != (width, height):
+                raise ValueError(f"it is {image.width}x{image.height}, but the sensor declares {width}x{height}")
+            colors = image if image.mode in ("RGB", "RGBA") else image.convert("RGB")
+            return [colors.tobytes("raw", color) for color in "RGB"]
+    except (OSError, ValueError) as error:
+        raise GameError(
+            f"A camera sent a picture that cannot be read ({error}). Set its Compression Type to None."
+        ) from error

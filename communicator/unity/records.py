@@ -29,12 +29,12 @@ class _Sensor:
     def __init__(self, observation: Any, package_version: str, floats_are_hwc: bool) -> None:
         self.wire_shape = shape = tuple(observation.shape)
         self.is_png = observation.compression == 1
-        self.channel_mapping = tuple(observation.channel_mapping)
         self.float_count = 0 if self.is_png else math.prod(shape)
         properties = tuple(observation.dimension_properties) or (0,) * len(shape)
         self.floats_are_hwc = len(shape) == 3 and floats_are_hwc
         if len(shape) == 3 and images.shape_is_hwc(properties, package_version):
             shape, properties = (shape[2], *shape[:2]), (properties[2], *properties[:2])
+        self.png = images.PngDecoder(shape, observation.channel_mapping[:]) if self.is_png else None
         self.spec = ObservationSpec(
             shape=shape,
             dimension_property=tuple(DimensionProperty(value) for value in properties),
@@ -125,10 +125,8 @@ class RecordDecoder:
         observations = []
         float_offset = png_offset = 0
         for sensor in self._sensors:
-            if sensor.is_png:
-                files = merged.png[png_offset :: self._png_count]
-                pictures = [images.decode_png(f, sensor.spec.shape, sensor.channel_mapping) for f in files]
-                observations.append(np.stack(pictures))
+            if sensor.png:
+                observations.append(sensor.png.decode(merged.png[png_offset :: self._png_count]))
                 png_offset += 1
             else:
                 observations.append(

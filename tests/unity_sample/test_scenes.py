@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from communicator.game import Actions
-from communicator.unity.images import decode_png
+from communicator.unity.images import PngDecoder
 from tests.support.outside import ROOT
 from trainer.config.loading import load_settings
 from unity_sample import SCENES
@@ -50,7 +50,7 @@ def test_the_grids_picture_and_masks_lead_to_its_rewards():
     for seed in range(30):
         scene, done = begun("grid", seed), False
         while not done:
-            pit, goal, walker = decode_png(scene.observe()[0][0], (3, 84, 84), [])[:, 10::16, 10::16]
+            pit, goal, walker = PngDecoder((3, 84, 84), []).decode(scene.observe()[0])[0, :, 10::16, 10::16]
             (row, column), (goal_row, goal_column) = np.argwhere(walker)[0], np.argwhere(goal)[0]
             assert scene.forbidden()[0].tolist() == [False, row == 0, row == 4, column == 0, column == 4]
             action = 1 + (goal_row > row) if goal_row != row else 3 + (goal_column > column)

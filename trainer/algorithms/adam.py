@@ -5,7 +5,7 @@ Creating one of its optimizers also imports the compiler, which takes seconds an
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import accumulate
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -31,25 +31,35 @@ class Adam:
         self._mean = torch.zeros_like(self.weights)
         self._square = torch.zeros_like(self.weights)
         self._step_count = 0
-        ends = accumulate(parameter.numel() for parameter in self._parameters)
-        self._paced = [
-            (slice(end - parameter.numel(), end), paces[parameter])
-            for parameter, end in zip(self._parameters, ends, strict=True)
-            if paces and parameter in paces
-        ]
+        self._step = self.weights.new_zeros(())
+        self._runs = []  # neighbors with one pace: their place, and the pace
+        start = 0
+        for pace, run in groupby(self._parameters, lambda parameter: (paces or {}).get(parameter, 1.0)):
+            end = start + sum(parameter.numel() for parameter in run)
+            self._runs.append((slice(start, end), pace))
+            start = end
 
     def minimize(self, loss: Tensor, learning_rate: float) -> None:
         gradient = torch.cat([part.reshape(-1) for part in torch.autograd.grad(loss, self._parameters)])
         self._step_count += 1
-        self._mean.lerp_(gradient, 1 - _MEAN_DECAY)
-        self._square.lerp_(gradient.mul_(gradient), 1 - _SQUARE_DECAY)
-        # Both bias corrections are folded into the step size and epsilon.
-        square_correction = (1 - _SQUARE_DECAY**self._step_count) ** 0.5
-        step_size = learning_rate * square_correction / (1 - _MEAN_DECAY**self._step_count)
-        scale = torch.sqrt(self._square, out=gradient).add_(_EPSILON * square_correction)
-        for place, pace in self._paced:
-            scale[place].div_(pace)
-        self.weights.addcdiv_(self._mean, scale, value=-step_size)
+        self._step.fill_(self._step_count)
+        for place, pace in self._runs:
+            # The kernel behind torch.optim.Adam(fused=True).
+            torch._fused_adam_(
+                [self.weights[place]],
+                [gradient[place]],
+                [self._mean[place]],
+                [self._square[place]],
+                [],
+                [self._step],
+                lr=learning_rate * pace,
+                beta1=_MEAN_DECAY,
+                beta2=_SQUARE_DECAY,
+                weight_decay=0.0,
+                eps=_EPSILON,
+                amsgrad=False,
+                maximize=False,
+            )
 
     def state_dict(self) -> dict[str, Any]:
         return {"mean": self._mean, "square": self._square, "step_count": self._step_count}

@@ -24,6 +24,7 @@ from trainer.networks.vision import shallow_convolutions
 _VALUE_LOSS_WEIGHT = 0.5
 _MAX_LOG_RATIO = 20.0  # an infinite ratio would give NaN gradients, even where it is clipped
 _MAX_IMPORTANCE = 2.0  # so that no single stale step can dominate a minibatch
+_MAX_MERGED = 4  # minibatches of the critic
 # The convolutions learn for both networks, and gain from a higher rate, but policies collapse above this one.
 _CONVOLUTION_PACE, _MAX_CONVOLUTION_RATE = 4.0, 1.2e-3
 
@@ -148,11 +149,13 @@ class PPO:
 
         if not self._shares_weights:
             # Episodes shorter than a sequence leave minibatches nearly empty, yet hardly quicker. The critic
-            # gets full ones, and a rate that grows with the square root of their size.
-            full = min(hyper.batch_size * sequence_count // len(rows), sequence_count)
-            critic_rate = learning_rate * (full / sequences_each) ** 0.5
+            # gets fuller ones, and a rate that makes up for their being fewer.
+            fuller = min(
+                hyper.batch_size * sequence_count // len(rows), sequence_count, _MAX_MERGED * sequences_each
+            )
+            critic_rate = learning_rate * fuller / sequences_each
             for (returns, *inputs), (for_critic,) in self._minibatches(
-                [all_returns, *scaled], sequences, [of_critic.states], full
+                [all_returns, *scaled], sequences, [of_critic.states], fuller
             ):
                 value_loss = functional.mse_loss(critic(actor.senses(inputs), for_critic), returns)
                 self._optimizers["value"].minimize(_VALUE_LOSS_WEIGHT * value_loss, critic_rate)

@@ -5,11 +5,15 @@ import pytest
 from PIL import Image
 
 from communicator.game import GameError
-from communicator.unity.images import decode_png
+from communicator.unity.images import PngDecoder
 from tests.support.recorder import decode_capture
 
 ROWS, COLUMNS = np.mgrid[:6, :8]
 PICTURE = np.stack([10 + 40 * ROWS, 5 + 30 * COLUMNS, np.full((6, 8), 200)])
+
+
+def decode_png(data, shape, channel_mapping):
+    return PngDecoder(shape, channel_mapping).decode([data])[0]
 
 
 def png(color):
@@ -47,3 +51,10 @@ def test_planes_that_a_young_stack_lacks_are_black_and_come_first():
 def test_a_bad_picture_is_an_error_for_the_user(data, shape):
     with pytest.raises(GameError, match="picture"):
         decode_png(data, shape, [])
+
+
+def test_frames_that_a_stack_repeats_are_the_same_frames():
+    decoder, frames = PngDecoder((2, 1, 2), [0, 0, 0, 1, 1, 1]), [png((value,) * 3) for value in range(5)]
+    for now in range(3):
+        stacks = [frames[now] + frames[now + 1], frames[now + 1] + frames[now + 2]]
+        assert decoder.decode(stacks)[:, :, 0, 0].tolist() == [[now, now + 1], [now + 1, now + 2]]

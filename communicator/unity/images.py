@@ -35,7 +35,8 @@ class PngDecoder:
         mapping = channel_mapping or ([0, 0, 0] if channels == 1 else range(channels))
         self._plane_count = len(mapping)
         self._sources = [
-            [plane for plane, target in enumerate(mapping) if target == channel] for channel in range(channels)
+            [plane for plane, target in enumerate(mapping) if target == channel]
+            for channel in range(channels)
         ]
         self._black = bytes(height * width)
         self._recent: dict[bytes, list[bytes]] = {}  # each file's planes
@@ -67,7 +68,9 @@ def _planes(file: bytes, height: int, width: int) -> list[bytes]:
     try:
         with Image.open(io.BytesIO(file), formats=["PNG"]) as image:
             if image.size != (width, height):
-                raise ValueError(f"it is {image.width}x{image.height}, but the sensor declares {width}x{height}")
+                raise ValueError(
+                    f"it is {image.width}x{image.height}, but the sensor declares {width}x{height}"
+                )
             colors = image if image.mode in ("RGB", "RGBA") else image.convert("RGB")
             return [colors.tobytes("raw", color) for color in "RGB"]
     except (OSError, ValueError) as error:

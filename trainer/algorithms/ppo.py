@@ -18,7 +18,7 @@ from trainer.config.behavior import BehaviorSettings, PPOHyperparameters
 from trainer.experience.rollout import Trajectories
 from trainer.experience.spans import Spans, sequences_of
 from trainer.networks.critics import StateCritic
-from trainer.networks.memory import Sequences
+from trainer.networks.memory import Sequences, arrange
 from trainer.networks.vision import shallow_convolutions
 
 _VALUE_LOSS_WEIGHT = 0.5
@@ -192,9 +192,7 @@ class PPO:
             rows = sequences.pick(batches.ravel()).rows()
             shuffled = minibatches([column[rows] for column in columns], sequences.lengths[batches].sum(1))
             arranged = (
-                repeat(None)
-                if table is None
-                else map(Sequences.of, sequences.lengths[batches], table[batches])
+                repeat(None) if table is None else arrange(sequences.lengths[batches], table[batches])
                 for table in states
             )
             yield from zip(shuffled, zip(*arranged, strict=False), strict=False)

@@ -12,7 +12,7 @@ from trainer.algorithms.feeding import Column, chunks
 from trainer.experience.rollout import Trajectories
 from trainer.experience.spans import Spans, sequences_of
 from trainer.networks.encoder import Encoder
-from trainer.networks.memory import Memory, Sequences
+from trainer.networks.memory import Memory, arrange
 from trainer.networks.senses import Senses
 
 _VECTORS_AT_ONCE, _IMAGES_AT_ONCE = 2048, 128
@@ -67,11 +67,10 @@ class Recall:
             numbers = reaching.starts + depth
             wave = sequences.pick(numbers)
             rows = on_device(wave.rows())
-            outputs[rows], final = memory.unroll(
-                hidden[rows], Sequences.of(wave.lengths, states[on_device(numbers)], depth=wave.lengths.max())
-            )
+            (arranged,) = arrange(wave.lengths[None], states[on_device(numbers)], is_exact=True)
+            outputs[rows], final = memory.unroll(hidden[rows], arranged)
             continued = np.flatnonzero(reaching.lengths > depth + 1)
-            states[on_device(numbers[continued] + 1)] = final[on_device(continued)]
+            states[on_device(numbers[continued] + 1)] = torch.cat(final, 2)[0, on_device(continued)]
 
         # An open episode was cut so that its last record begins a sequence, and will come again.
         still_open = episodes.lasts[trajectories.kinds[sequences.lasts[episodes.lasts]] == DECISION]

@@ -11,7 +11,7 @@ from communicator.game import Array
 from trainer.algorithms.feeding import Feeder, minibatches
 from trainer.experience.replay import Draw, Replay
 from trainer.experience.spans import Spans
-from trainer.networks.memory import Sequences
+from trainer.networks.memory import Sequences, arrange
 
 _BATCHES_AT_ONCE = 32
 
@@ -88,13 +88,8 @@ def _moments(
             seen_rows, seen_lengths = draw.window_rows, draw.window_lengths
         states = feeder.floats(replay.memories(draw.rows[Spans.of_lengths(draw.lengths).starts]))
         positions = draw.reached_positions if is_later else Spans.of_lengths(draw.lengths).positions()
-        arrangements = map(
-            _arrange,
-            seen_lengths.reshape(-1, sequences_each),
-            states.split(sequences_each),
-            draw.lengths.reshape(-1, sequences_each),
-            np.split(positions, np.cumsum(sizes[:-1])),
-        )
+        lengths, wanted = seen_lengths.reshape(-1, sequences_each), (draw.lengths, positions)
+        arrangements = zip(*(arrange(lengths, half, wanted) for half in states.chunk(2, 1)), strict=True)
     noise = random.standard_normal((len(rows), feeder.actor.spec.action_spec.continuous_size), np.float32)
     for observations, (allowed, normal), (for_actor, for_critic) in zip(
         minibatches(
@@ -105,13 +100,6 @@ def _moments(
         strict=True,
     ):
         yield Moments(observations, allowed, normal, for_actor, for_critic)
-
-
-def _arrange(
-    lengths: Array, states: Tensor, wanted_counts: Array, wanted_positions: Array
-) -> list[Sequences]:
-    sequences = Sequences.of(lengths, states, (wanted_counts, wanted_positions))
-    return [sequences._replace(states=half) for half in states.chunk(2, 1)]
 
 
 def _sizes(lengths: Array, sequences_each: int) -> Array:

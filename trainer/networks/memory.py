@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from communicator.game import Array
+from trainer.experience.spans import Spans
 
 _DEPTH_MULTIPLE = 4
 
@@ -17,25 +18,35 @@ class Sequences(NamedTuple):
 
     grid: Tensor  # [depth, sequences]: a row; a shorter sequence repeats its last
     picks: Tensor  # the cells of the flattened grid whose outputs are wanted
-    states: Tensor  # [sequences, memory size]: before each one's first row
+    states: tuple[Tensor, ...]  # outputs and cells, each [1, sequences, half the memory size], at the start
 
-    @classmethod
-    def of(
-        cls, lengths: Array, states: Tensor, wanted: tuple[Array, Array] | None = None, depth: int = 0
-    ) -> "Sequences":
-        """`wanted` is how many outputs of each sequence, and their positions in it. The default is all."""
-        # oneDNN takes longer to prepare for a new shape than to run it.
-        depth = depth or -(-int(lengths.max()) // _DEPTH_MULTIPLE) * _DEPTH_MULTIPLE
-        times, ends = np.arange(depth), lengths.cumsum()
-        grid = np.minimum(times[:, None] + (ends - lengths), ends - 1)
-        if wanted:
-            sequences, positions = np.repeat(np.arange(len(lengths)), wanted[0]), wanted[1]
-        else:
-            sequences, positions = (times < lengths[:, None]).nonzero()
-        picks = positions * len(lengths) + sequences
-        return cls(
-            torch.from_numpy(grid).to(states.device), torch.from_numpy(picks).to(states.device), states
+
+def arrange(
+    lengths: Array, states: Tensor, wanted: tuple[Array, Array] | None = None, is_exact: bool = False
+) -> list[Sequences]:
+    """Many minibatches at once: `lengths` is [minibatches, sequences], and `states` has a row for each.
+
+    `wanted` is how many outputs of each sequence, and their positions in it. The default is all.
+    """
+    count, width = lengths.shape
+    depths = lengths.max(1)
+    if not is_exact:  # oneDNN takes longer to prepare for a new shape than to run it
+        depths += -depths % _DEPTH_MULTIPLE
+    ends = lengths.cumsum(1)[:, None]
+    grids = np.minimum(np.arange(depths.max())[:, None] + ends - lengths[:, None], ends - 1)
+    counts, positions = wanted or (lengths, Spans.of_lengths(lengths.ravel()).positions())
+    picks = positions * width + np.repeat(np.tile(np.arange(width), count), counts.ravel())
+    halves = states.reshape(count, 1, width, 2, -1).permute(3, 0, 1, 2, 4).contiguous()
+    return [
+        Sequences(grid[:depth], picked, (outputs, cells))
+        for grid, depth, picked, outputs, cells in zip(
+            torch.from_numpy(grids).to(states.device),
+            depths.tolist(),
+            torch.from_numpy(picks).to(states.device).split(counts.reshape(count, -1).sum(1).tolist()),
+            *halves,
+            strict=True,
         )
+    ]
 
 
 class Memory(nn.LSTM):
@@ -51,11 +62,13 @@ class Memory(nn.LSTM):
                     else:
                         block.fill_(gate == 1)  # the forget gate starts open
 
-    def unroll(self, rows: Tensor, sequences: Sequences) -> tuple[Tensor, Tensor]:
-        """The wanted outputs, and the final states. Those are right for sequences as long as the grid."""
-        output, cell = (half.contiguous() for half in sequences.states.unsqueeze(0).chunk(2, 2))
-        outputs, final = self(functional.embedding(sequences.grid, rows), (output, cell))
-        return outputs.flatten(0, 1).index_select(0, sequences.picks), torch.cat(final, 2)[0]
+    def unroll(self, rows: Tensor, sequences: Sequences) -> tuple[Tensor, list[Tensor]]:
+        """The wanted outputs, and the final states' halves, which suit sequences as long as the grid."""
+        inputs = functional.embedding(sequences.grid, rows)
+        weights = list(self._parameters.values())
+        # What calling the module does, after checks that take a tenth as long as a small minibatch.
+        outputs, *final = torch.lstm(inputs, sequences.states, weights, True, 1, 0.0, True, False, False)  # type: ignore[arg-type]
+        return outputs.flatten(0, 1).index_select(0, sequences.picks), final
 
     def step(self, rows: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
         """One decision, in plain operations: Unity's pixel-shader backend has no LSTM."""

@@ -26,6 +26,7 @@ from trainer.run.start import Source
 
 _TUNING = {
     "OMP_WAIT_POLICY": "PASSIVE",  # by default torch's idle threads spin, on the cores that the games need
+    "GOMP_SPINCOUNT": "3000",  # but waking them for each operation of a minibatch is slow too
     # By default glibc returns each minibatch's memory to the system, and faults it in again for the next.
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**26),

@@ -6,6 +6,7 @@ import pickle
 import signal
 import sys
 import traceback
+import warnings
 from typing import Any, BinaryIO
 
 import torch
@@ -118,6 +119,8 @@ def main() -> None:
     torch.set_num_threads(1)
     # Adam's averages decay towards zero for unused inputs, and arithmetic on denormals is many times slower.
     torch.set_flush_denormal(True)
+    # cuDNN would like an LSTM's weights in a block of their own, but copying so few costs next to nothing.
+    warnings.filterwarnings("ignore", "RNN module weights")
     service = LearnerService(output)
     with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError), output:
         while True:

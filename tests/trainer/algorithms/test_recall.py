@@ -13,7 +13,7 @@ from trainer.experience.rollout import Choices, Rollout
 from trainer.experience.spans import sequences_of
 from trainer.networks.actor import Actor
 from trainer.networks.critics import StateCritic
-from trainer.networks.memory import Sequences
+from trainer.networks.memory import arrange
 
 SPEC = make_spec()
 NETWORK = make_settings(hidden_units=4, memory={"memory_size": 4}).network_settings
@@ -63,5 +63,5 @@ def test_actor_and_critic_each_remember_every_agents_own_episode(exchanges, leng
             wanted = torch.stack([expected[int(label)][index] for label in taken.rewards])
             torch.testing.assert_close(recalled.hidden, wanted)
             # As a minibatch computes them, from each sequence's stored state.
-            trained = encoders[index](actor.senses(scaled), Sequences.of(lengths, recalled.states))
+            trained = encoders[index](actor.senses(scaled), *arrange(lengths[None], recalled.states))
             torch.testing.assert_close(trained, wanted)

@@ -1,11 +1,13 @@
 """How many steps a trainer needs to reach each reward."""
 
+import functools
 import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks.matches import goal_balance
 from benchmarks.rows import ROWS, Row
 from benchmarks.running import Episode, running
 
@@ -42,7 +44,17 @@ def measure_curve(trainer: Path, row: Row, seed: int) -> dict[str, int | None]:
         def episodes() -> list[Episode]:
             return next(iter(run.episodes()), [])
 
+        balance_of = functools.cache(lambda path: goal_balance(path.read_bytes()))
+
         def curve() -> dict[str, int | None]:
+            if row.scene == "soccer":
+                models = run.models()[:-1]  # the last may be half written
+                return {
+                    f"goal balance {goal} against random play": next(
+                        (step for step, path in models if balance_of(path) >= goal), None
+                    )
+                    for goal in row.rewards
+                }
             log, last_reward = episodes(), row.rewards[-1]
             rewards = {
                 f"reward {reward}": steps_to_reach(log, reward, row.episodes_averaged)

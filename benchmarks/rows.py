@@ -67,6 +67,27 @@ EXAMPLES: dict[str, dict[str, Any]] = {
         "max_steps": 4_000_000,
         "summary_freq": 10000,
     },
+    "ppo_Pyramids": {
+        "trainer_type": "ppo",
+        "hyperparameters": {"batch_size": 128, "buffer_size": 2048, "beta": 0.01},
+        "network_settings": {"hidden_units": 512},
+        "reward_signals": {
+            "extrinsic": {},
+            "curiosity": {"strength": 0.02, "network_settings": {"hidden_units": 256}},
+        },
+        "max_steps": 10_000_000,
+        "time_horizon": 128,
+        "summary_freq": 30000,
+    },
+    "poca_SoccerTwos": {
+        "trainer_type": "poca",
+        "hyperparameters": {"batch_size": 2048, "buffer_size": 20480, "learning_rate_schedule": "constant"},
+        "network_settings": {"hidden_units": 512},
+        "max_steps": 50_000_000,
+        "time_horizon": 1000,
+        "summary_freq": 10000,
+        "self_play": {"save_steps": 50000, "team_change": 200_000},
+    },
     "sac_Walker": {
         "trainer_type": "sac",
         "hyperparameters": {"batch_size": 1024, "buffer_size": 2_000_000, "steps_per_update": 30},
@@ -94,7 +115,7 @@ class Row:
     def settings(self) -> dict[str, Any]:
         settings = EXAMPLES[self.example]
         return settings | {
-            key: settings[key] | value if isinstance(value, dict) else value
+            key: settings.get(key, {}) | value if isinstance(value, dict) else value
             for key, value in self.changes.items()
         }
 
@@ -122,6 +143,42 @@ ROWS = {
     "sac": Row(18_000, example="sac_3DBall", rewards=(50, 90), episodes_averaged=12),
     "pixels": Row(6_000, "grid", example="ppo_GridWorld", rewards=(0.3, 0.8), learning_steps=150_000),
     "lstm": Row(15_000, "corridor", example="ppo_Hallway", rewards=(0.6, 0.85), learning_steps=200_000),
+    "self-play": Row(
+        16_000,
+        "soccer",
+        agents=32,
+        example="poca_SoccerTwos",
+        changes={
+            "hyperparameters": {"batch_size": 256, "buffer_size": 2048, "learning_rate": 1e-3},
+            "network_settings": {"hidden_units": 128},
+            "self_play": {"save_steps": 5000, "team_change": 20000},
+            "checkpoint_interval": 4000,
+            "keep_checkpoints": 100,
+        },
+        rewards=(0.5, 0.75),
+        learning_steps=400_000,
+    ),
+    "curiosity": Row(
+        20_000,
+        "maze",
+        example="ppo_Pyramids",
+        changes={
+            "hyperparameters": {"buffer_size": 1024, "learning_rate": 1e-3},
+            "network_settings": {"hidden_units": 64},
+            "reward_signals": {
+                "curiosity": {
+                    "strength": 0.1,
+                    "gamma": 0.9,
+                    "learning_rate": 1e-3,
+                    "network_settings": {"hidden_units": 64},
+                }
+            },
+        },
+        rewards=(0.1, 0.9),
+        episodes_averaged=50,
+        learning_steps=200_000,
+    ),
+    "curiosity-large": Row(11_000, "maze", example="ppo_Pyramids"),
     "sac-pixels": Row(4_000, "grid", example="sac_GridWorld"),
     "sac-lstm": Row(6_000, "corridor", example="sac_Hallway"),
     "sac-large": Row(15_000, "body", example="sac_Walker"),

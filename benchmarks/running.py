@@ -56,6 +56,11 @@ class Run:
         found = re.findall(r"Step: (\d+)\. .*Mean Reward: (-?\d+\.\d+)", self._output())
         return [(int(step), float(reward)) for step, reward in found]
 
+    def models(self) -> list[tuple[int, Path]]:
+        """Each kept model, with the trainer's own count of its steps."""
+        paths = self._folder.glob("results/*/*/*-*.onnx")
+        return sorted((int(path.stem.rpartition("-")[2]), path) for path in paths)
+
     def megabytes(self) -> float:
         return megabytes(self._process)
 

@@ -1,6 +1,6 @@
 """What every kind of game looks like to the trainer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple, Protocol
@@ -39,6 +39,7 @@ class Steps:
     group_ids: Array  # int32 [records]; 0 is no group
     allowed_actions: Array  # bool [records, sum of branch sizes]
     uses_barracuda: bool = False  # to run models, as ML-Agents packages before 3.0 do
+    float_image_order: str = "chw"  # in which the game wrote uncompressed images; they are CHW here
     decision_count: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -67,6 +68,19 @@ class Stat(NamedTuple):
     aggregation: Aggregation
 
 
+class Parameter(NamedTuple):
+    """An environment parameter: a constant, or a distribution from which the game draws."""
+
+    kind: str  # constant, uniform, gaussian or multirangeuniform
+    numbers: tuple[float, ...]  # the value; the bounds; mean and deviation; or each interval's bounds
+    seed: int = 0
+
+
+class Orders(NamedTuple):
+    parameters: Mapping[str, Parameter]  # those that have changed
+    reset: bool = False  # begin every episode anew; the actions of this exchange are dropped
+
+
 class Responder(Protocol):
     """The trainer's side of one game. Games call it from a thread of their own."""
 
@@ -75,10 +89,13 @@ class Responder(Protocol):
 
     def respond(self, steps: Steps) -> Actions: ...
 
+    def take_orders(self) -> Orders | None:
+        """Called before the first episode, and at the end of each exchange."""
+
     def record_stats(self, stats: Sequence[Stat]) -> None: ...
 
     def forget_agents(self) -> None:
-        """The game began anew, so its open episodes will never end."""
+        """The game began anew, so its open episodes will never end, and it knows no parameters."""
 
     def notify(self, message: str) -> None:
         """Tell the user something about the game."""

@@ -1,7 +1,7 @@
 """What happens in a run, as plain data. Any thread may emit these; the main thread reads them in order."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from communicator.game import Stat
@@ -19,6 +19,8 @@ class Episode(NamedTuple):
     group_reward: float
     length: int  # in decisions
     interrupted: bool
+    last_reward: float = 0.0  # with its group's; in self-play its sign says who won
+    left_early: bool = False  # its group played on
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class SummaryDue:
     behavior: str
     progress: Progress
     is_last: bool = False
+    scalars: Mapping[str, float] = field(default_factory=dict)  # as they stand, by TensorBoard tag
+    remarks: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,3 @@
 """Sample scenes: a Unity project, and a headless Python twin of each scene."""
 
-SCENES = ("balance", "body", "corridor", "forage", "grid")
+SCENES = ("balance", "body", "corridor", "forage", "grid", "maze", "soccer")

@@ -14,10 +14,12 @@ from unity_sample.twins.body import Body
 from unity_sample.twins.corridor import Corridor
 from unity_sample.twins.forage import Forage
 from unity_sample.twins.grid import Grid
+from unity_sample.twins.maze import Maze
 from unity_sample.twins.scene import Scene, play
+from unity_sample.twins.soccer import PLAYERS_PER_FIELD, Soccer
 
 TWINS: dict[str, Callable[[int, int, str | None], Scene]] = dict(
-    zip(SCENES, (Balance, Body, Corridor, Forage, Grid), strict=True)
+    zip(SCENES, (Balance, Body, Corridor, Forage, Grid, Maze, Soccer), strict=True)
 )
 _DEFAULT_AGENTS = 12
 
@@ -43,6 +45,8 @@ def main() -> None:
     except TrainerLeft:
         sys.exit(f"No trainer answers on port {arguments.mlagents_port}. Start trainer-learn first.")
     agent_count = arguments.agents or (client.num_areas if client.num_areas > 1 else _DEFAULT_AGENTS)
+    if arguments.scene == "soccer":
+        agent_count += -agent_count % PLAYERS_PER_FIELD
     scene = TWINS[arguments.scene](agent_count, client.seed % 2**32, arguments.behavior)
     started = time.perf_counter()
 

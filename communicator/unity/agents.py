@@ -45,6 +45,8 @@ class Records(NamedTuple):
     observations: Sequence[Array]
     rewards: Array
     forbidden: Array | None = None  # bool [records, sum of branch sizes]
+    group_ids: Array | None = None
+    group_rewards: Array | None = None
 
 
 class Behavior:
@@ -75,6 +77,9 @@ class Behavior:
                 record += b"\x50" + varint(agent_id)
             if records.forbidden is not None:
                 record += field_prefix(11, sum(self.branch_sizes)) + records.forbidden[row].tobytes()
+            if records.group_ids is not None and records.group_rewards is not None:
+                record += b"\x70" + varint(records.group_ids.item(row))
+                record += b"\x7d" + _FLOAT.pack(records.group_rewards.item(row))
             for column in columns:
                 record += column[row]
             parts += (b"\x0a", varint(len(record)), record)

@@ -7,7 +7,7 @@ from typing import Any
 import grpc
 import numpy as np
 
-from communicator.game import Actions, Stat
+from communicator.game import Actions, Parameter, Stat
 from communicator.unity import schema, side_channels
 from communicator.unity.agents import Behavior, Records
 
@@ -18,7 +18,7 @@ class TrainerLeft(Exception):
 
 class Client:
     def __init__(self, port: int, host: str = "localhost") -> None:
-        self.constants: dict[str, float] = {}  # environment parameters; sampled ones are not supported
+        self._parameters: dict[str, tuple[Parameter, np.random.Generator]] = {}
         self._channel = grpc.insecure_channel(f"{host}:{port}", options=[("grpc.enable_http_proxy", 0)])
         self._call = self._channel.unary_unary(schema.METHOD_PATH)
         self._announced: set[str] = set()
@@ -51,6 +51,18 @@ class Client:
         payloads = {entry.name: entry.payload for entry in step.actions}
         return [_read_actions(payloads.get(records.behavior.wire_name, b""), records) for records in batches]
 
+    def parameter(self, name: str, default: float) -> float:
+        """An environment parameter. As in Unity, a sampler draws anew on each call."""
+        if name not in self._parameters:
+            return default
+        (kind, numbers, _), random = self._parameters[name]
+        if kind == "gaussian":
+            return numbers[0] + numbers[1] * random.normal()
+        lows = np.array(numbers[::2])
+        widths = np.array(numbers[1::2] or numbers) - lows
+        chosen = random.choice(len(lows), p=widths / widths.sum() if widths.any() else None)
+        return float(lows[chosen] + widths[chosen] * random.random())
+
     def quit(self) -> None:
         """What Unity sends when the user presses Stop."""
         self._call(schema.Message(header={"status": schema.STATUS_STOP}).SerializeToString())
@@ -75,10 +87,8 @@ class Client:
             raise TrainerLeft
         for channel, payload in side_channels.unframe(reply.input.step.side_channel):
             if channel == side_channels.PARAMETERS:
-                name, rest = side_channels.unpack_string(payload)
-                kind, value = struct.unpack_from("<if", rest)
-                if kind == 0:
-                    self.constants[name] = value
+                name, parameter = side_channels.read_parameter(payload)
+                self._parameters[name] = parameter, np.random.default_rng(parameter.seed % 2**32)
         return reply.input
 
 

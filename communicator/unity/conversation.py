@@ -3,12 +3,13 @@
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 from uuid import UUID
 
 from google.protobuf.message import DecodeError
 
-from communicator.game import GameError, Responder
+from communicator.game import GameError, Orders, Responder
 from communicator.unity import images, schema, side_channels
 from communicator.unity.actions import ActionEncoder
 from communicator.unity.records import RecordDecoder
@@ -83,7 +84,8 @@ class Conversation:
     def _begin(self, _output: Any) -> bytes:
         self._answer = self._step
         # Only side-channel data in this reply is applied before the first episode.
-        step = {"command": schema.COMMAND_RESET, "side_channel": self._setup.side_channel}
+        side_channel = self._setup.side_channel + _parameter_messages(self._responder.take_orders())
+        step = {"command": schema.COMMAND_RESET, "side_channel": side_channel}
         return schema.Message(header={"status": schema.STATUS_OK}, input={"step": step}).SerializeToString()
 
     def _step(self, output: Any) -> bytes:
@@ -108,6 +110,10 @@ class Conversation:
                 reply.input.step.actions.add(name=name, payload=encoder.encode(actions))
         if output.step.side_channel:
             self._read_side_channels(output.step.side_channel)
+        if orders := self._responder.take_orders():
+            reply.input.step.side_channel = _parameter_messages(orders)
+            if orders.reset:
+                reply.input.step.command = schema.COMMAND_RESET
         encoded = reply.SerializeToString()
         if len(encoded) > _MAX_REPLY_BYTES:
             raise GameError(
@@ -143,6 +149,10 @@ class Conversation:
             raise _unreadable(error) from error
         if stats:
             self._responder.record_stats(stats)
+
+
+def _parameter_messages(orders: Orders | None) -> bytes:
+    return b"".join(starmap(side_channels.pack_parameter, orders.parameters.items())) if orders else b""
 
 
 def _unreadable(error: Exception) -> GameError:

@@ -44,7 +44,7 @@ class PngDecoder:
     def decode(self, observations: Sequence[bytes]) -> Array:
         """Each is PNG files back to back, of three planes. Gives uint8 [records, channels, height, width]."""
         earlier, self._recent = self._recent, {}
-        channels = []
+        channels: list[bytes] = []
         for data in observations:
             planes = []
             for file in data.removesuffix(_PNG_END).split(_PNG_END):

@@ -62,6 +62,7 @@ class RecordDecoder:
         floats_are_hwc = (
             float_image_order == "hwc" if float_image_order else images.floats_are_hwc(package_version)
         )
+        self._float_image_order = "hwc" if floats_are_hwc else "chw"
         self._uses_barracuda = images.release(package_version) < (3,)
         self.behavior, self.team = split_wire_name(parameters.name)
         first_record = schema.Records.FromString(first_payload).rows[0]
@@ -75,6 +76,17 @@ class RecordDecoder:
         self._float_count = sum(sensor.float_count for sensor in self._sensors)
         self._png_count = sum(sensor.is_png for sensor in self._sensors)
         self._mask_size = sum(actions.discrete_branches)
+
+    @classmethod
+    def for_demo(cls, parameters: Any, payload: bytes, float_image_order: str) -> "RecordDecoder":
+        """With no package version to go by: only 2.x and older declare channels last, or say nothing."""
+        observations = map(
+            schema.Observation.FromString, schema.Records.FromString(payload).rows[0].observations
+        )
+        is_old = any(
+            len(o.shape) == 3 and images.shape_is_hwc(o.dimension_properties, "2") for o in observations
+        )
+        return cls(parameters, payload, "2", "hwc" if is_old else float_image_order)
 
     @property
     def float_order_matters(self) -> bool:
@@ -107,6 +119,7 @@ class RecordDecoder:
             group_ids=group_ids,
             allowed_actions=self._allowed_actions(merged.forbidden, rows),
             uses_barracuda=self._uses_barracuda,
+            float_image_order=self._float_image_order,
         )
 
     def _observations(self, merged: Any, count: int) -> list[Array]:

@@ -46,7 +46,12 @@ _FIELDS: dict[str, dict[int, str]] = {
         5: "int32 num_areas",
     },
     "Capabilities": {number: f"bool {name}" for number, name in enumerate(CAPABILITIES, start=1)},
-    "BrainParameters": {7: "string name", 8: "bool is_training", 9: "ActionSpec actions"},
+    "BrainParameters": {
+        6: "bool is_continuous",
+        7: "string name",
+        8: "bool is_training",
+        9: "ActionSpec actions",
+    },
     "ActionSpec": {1: "int32 continuous_size", 2: "int32 branch_count", 3: "int32[] branch_sizes"},
     "StepOutput": {2: "ByBehavior[] records", 3: "bytes side_channel"},
     "StepInput": {1: "ByBehavior[] actions", 4: "int32 command", 5: "bytes side_channel"},
@@ -87,6 +92,9 @@ _FIELDS: dict[str, dict[int, str]] = {
     "MergedObservations": {1: "int32[] shape", 3: "bytes[] png", 4: "Floats floats"},
     "ActionColumns": {1: "MergedActions merged"},
     "MergedActions": {6: "float[] continuous", 7: "int32[] discrete"},
+    "DemoHeader": {1: "int32 version", 3: "int32 record_count"},
+    "DemoPair": {1: "Record record", 2: "DemoAction action"},
+    "DemoAction": {1: "float[] of_one_kind", 6: "float[] continuous", 7: "int32[] discrete"},
 }
 
 
@@ -115,3 +123,6 @@ Records = _CLASSES["Records"]
 RecordColumns = _CLASSES["RecordColumns"]
 Observation = _CLASSES["Observation"]
 ActionColumns = _CLASSES["ActionColumns"]
+BrainParameters = _CLASSES["BrainParameters"]
+DemoHeader = _CLASSES["DemoHeader"]
+DemoPair = _CLASSES["DemoPair"]

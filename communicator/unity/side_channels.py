@@ -1,15 +1,16 @@
 """Messages that travel beside the steps: engine settings, environment parameters and statistics."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from uuid import UUID
 
-from communicator.game import Aggregation, Stat
+from communicator.game import Aggregation, Parameter, Stat
 
 ENGINE = UUID("e951342c-4f7e-11ea-b238-784f4387d1f7")
 PARAMETERS = UUID("534c891e-810f-11ea-a9d0-822485860400")
 STATS = UUID("a1d8f7b7-cec8-50f9-b78b-d3e165a78520")
 
+_SAMPLERS = ("uniform", "gaussian", "multirangeuniform")
 _HEADER = struct.Struct("<16sI")
 
 
@@ -57,25 +58,24 @@ def engine_settings(
     return b"".join(frame(ENGINE, payload) for payload in payloads)
 
 
-def constant_parameter(name: str, value: float) -> bytes:
-    return frame(PARAMETERS, pack_string(name) + struct.pack("<if", 0, value))
+def pack_parameter(name: str, parameter: Parameter) -> bytes:
+    kind, numbers, seed = parameter
+    if kind == "constant":
+        header = struct.pack("<i", 0)
+    else:
+        header = struct.pack("<iii", 1, seed, _SAMPLERS.index(kind))
+        header += struct.pack("<i", len(numbers)) if kind == "multirangeuniform" else b""
+    return frame(PARAMETERS, pack_string(name) + header + struct.pack(f"<{len(numbers)}f", *numbers))
 
 
-def uniform_parameter(name: str, seed: int, low: float, high: float) -> bytes:
-    return _sampled_parameter(name, seed, struct.pack("<iff", 0, low, high))
-
-
-def gaussian_parameter(name: str, seed: int, mean: float, deviation: float) -> bytes:
-    return _sampled_parameter(name, seed, struct.pack("<iff", 1, mean, deviation))
-
-
-def multi_range_parameter(name: str, seed: int, intervals: Sequence[tuple[float, float]]) -> bytes:
-    bounds = [bound for interval in intervals for bound in interval]
-    return _sampled_parameter(name, seed, struct.pack(f"<ii{len(bounds)}f", 2, len(bounds), *bounds))
-
-
-def _sampled_parameter(name: str, seed: int, sampler: bytes) -> bytes:
-    return frame(PARAMETERS, pack_string(name) + struct.pack("<ii", 1, seed) + sampler)
+def read_parameter(payload: bytes) -> tuple[str, Parameter]:
+    name, rest = unpack_string(payload)
+    kind, seed, start = "constant", 0, 4
+    if struct.unpack_from("<i", rest)[0]:
+        seed, sampler = struct.unpack_from("<ii", rest, 4)
+        kind = _SAMPLERS[sampler]
+        start = 16 if kind == "multirangeuniform" else 12
+    return name, Parameter(kind, struct.unpack_from(f"<{(len(rest) - start) // 4}f", rest, start), seed)
 
 
 def read_stat(payload: bytes) -> Stat:

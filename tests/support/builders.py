@@ -26,12 +26,23 @@ def make_spec(sensors=(1,), continuous=1, branches=(), goals=()):
     return BehaviorSpec(observations, ActionSpec(continuous, tuple(branches)))
 
 
-def make_steps(spec, agent_ids, kinds=0, rewards=0.0, observations=None, allowed=True, group_rewards=0.0):
+def make_steps(
+    spec,
+    agent_ids,
+    kinds=0,
+    rewards=0.0,
+    observations=None,
+    allowed=True,
+    group_rewards=0.0,
+    group_ids=0,
+    team=0,
+    behavior="Test",
+):
     count = len(agent_ids)
     observations = observations or [np.zeros((count, *sensor.shape)) for sensor in spec.observation_specs]
     return Steps(
-        behavior="Test",
-        team=0,
+        behavior=behavior,
+        team=team,
         spec=spec,
         agent_ids=list(agent_ids),
         kinds=np.full(count, kinds, np.int8),
@@ -41,7 +52,7 @@ def make_steps(spec, agent_ids, kinds=0, rewards=0.0, observations=None, allowed
         ],
         rewards=np.full(count, rewards, np.float32),
         group_rewards=np.full(count, group_rewards, np.float32),
-        group_ids=np.zeros(count, np.int32),
+        group_ids=np.full(count, group_ids, np.int32),
         allowed_actions=np.full((count, sum(spec.action_spec.discrete_branches)), allowed, bool),
     )
 

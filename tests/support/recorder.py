@@ -21,6 +21,9 @@ class Recorder:
             np.zeros((count, spec.continuous_size), np.float32), np.zeros((count, spec.discrete_size), int)
         )
 
+    def take_orders(self):
+        return None
+
     def record_stats(self, stats):
         self.stats += stats
 

@@ -9,13 +9,18 @@ from tests.support.training import Training
 AGENTS = range(32)
 _SETTINGS = {
     "ppo": {"batch_size": 128, "buffer_size": 256},
+    "poca": {"batch_size": 128, "buffer_size": 256},
     "sac": {"batch_size": 64, "buffer_size": 5000, "steps_per_update": 8, "init_entcoef": 0.05, "tau": 0.05},
 }
 
 
-def training_with(algorithm, **changes):
+def settings_for(algorithm, **changes):
     common = {"trainer_type": algorithm, "learning_rate": 3e-3, "hidden_units": 32, "max_steps": 10**6}
-    return Training(make_settings(**common | _SETTINGS[algorithm] | changes))
+    return make_settings(**common | _SETTINGS[algorithm] | changes)
+
+
+def training_with(algorithm, **changes):
+    return Training(settings_for(algorithm, **changes))
 
 
 def show_sign(signs, _random):

@@ -5,18 +5,22 @@ from concurrent.futures import Future
 import numpy as np
 import torch
 
-from trainer.collect.brain import Brain
+from trainer.collect.brain import Brain, Standing
 from trainer.collect.collector import Collector
+from trainer.collect.curriculum import Curriculum
 from trainer.collect.policy import Policy
-from trainer.events import EpisodesCompleted, Progress, Updated
+from trainer.collect.self_play import League
+from trainer.events import EpisodesCompleted, Notice, Updated
 from trainer.run.learner import Learner
 
 
 class Training:
-    def __init__(self, settings, seed=0, device="cpu"):
+    def __init__(self, settings, seed=0, device="cpu", parameters=None):
         self.events = []
         self.learners = {}
-        self.collector = Collector(self, self.events.append)
+        self.curriculum = Curriculum(parameters or {}, {}, seed, self.events.append)
+        self.league = League(self.events.append)
+        self.collector = Collector(self, self.curriculum, self.league, self.events.append)
         self._settings = settings
         self._seed = seed
         self._device = torch.device(device)
@@ -28,8 +32,19 @@ class Training:
         events = [e for e in self.events if isinstance(e, EpisodesCompleted) and e.behavior == behavior]
         return [episode for event in events for episode in event.episodes]
 
+    def notices(self):
+        return [event.text for event in self.events if isinstance(event, Notice)]
+
     def metric(self, tag):
-        return [event.metrics[tag] for event in self.events if isinstance(event, Updated) and event.metrics]
+        return [
+            event.metrics[tag] for event in self.events if isinstance(event, Updated) and tag in event.metrics
+        ]
+
+    def update_count(self, behavior):
+        return sum(
+            isinstance(e, Updated) and e.behavior == behavior and "Policy/Entropy" in e.metrics
+            for e in self.events
+        )
 
     def metric_tags(self):
         return {tag for event in self.events if isinstance(event, Updated) for tag in event.metrics}
@@ -41,23 +56,27 @@ class Training:
         )
         return graph
 
-    def save(self, behavior, progress, reward):
-        self.events.append(("save", progress.step))
+    def save(self, behavior, standing):
+        self.events.append(("save", standing.progress.step))
 
     def check(self, first_steps):
         pass
 
     def create(self, first_steps):
         name, spec = first_steps.behavior, first_steps.spec
-        learner = self.learners[name] = Learner(name, spec, self._settings, self._seed, self._device)
+        settings = self._settings[name] if isinstance(self._settings, dict) else self._settings
+        learner = self.learners[name] = Learner(name, spec, settings, self._seed, self._device)
+        learner.read_demonstrations(first_steps.float_image_order, self.events.append)
+        random = np.random.default_rng(self._seed)
         return Brain(
             name=name,
-            settings=self._settings,
-            policy=Policy(
-                spec, learner.acting_graph(), np.random.default_rng(self._seed), deterministic=False
-            ),
+            settings=settings,
+            policy=Policy(spec, learner.acting_graph(), random, deterministic=False),
             learner=self,
-            start=Progress(),
-            last_step=self._settings.max_steps,
+            start=Standing(),
+            last_step=settings.max_steps,
+            curriculum=self.curriculum,
+            league=self.league,
+            random=random,
             emit=self.events.append,
         )

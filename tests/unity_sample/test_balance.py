@@ -12,7 +12,7 @@ from unity_sample.twins import balance
 
 def test_one_decision_by_hand():
     scene = balance.Balance(agent_count=1, seed=0)
-    scene.begin_episodes(np.array([0]), {"gravity": 14})
+    scene.begin_episodes(np.array([0]), {"gravity": 14}.get)
     tilt, _, position = scene.observe()[0][0, :3].tolist()
     rewards, done = scene.act(Actions(np.array([[2.0, 0.0]]), np.zeros((1, 0))))
     velocity = math.sin(tilt + 0.05)  # 5/7 of 14, for a tenth of a second

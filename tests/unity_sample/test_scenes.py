@@ -17,7 +17,7 @@ ONE = np.array([0])
 
 def begun(name, seed=0):
     scene = TWINS[name](1, seed, None)
-    scene.begin_episodes(ONE, {})
+    scene.begin_episodes(ONE, {}.get)
     return scene
 
 
@@ -27,7 +27,8 @@ def choose(scene, action):
 
 @pytest.mark.parametrize("name", SCENES)
 def test_the_csharp_agent_has_the_twins_numbers(name):
-    source = (ROOT / f"unity_sample/project/Assets/Scripts/{name.title()}Agent.cs").read_text()
+    scripts = (ROOT / "unity_sample/project/Assets/Scripts").glob(f"{name.title()}*.cs")
+    source = "".join(path.read_text() for path in scripts)
     constants = re.findall(r"const \w+ (\w+) = (-?[\d.]+)f?(?: / (\d+)f)?;", source)
     csharp = {name.lower(): float(value) / float(divisor or 1) for name, value, divisor in constants}
     module = vars(importlib.import_module(f"unity_sample.twins.{name}"))
@@ -36,7 +37,7 @@ def test_the_csharp_agent_has_the_twins_numbers(name):
         for name, value in module.items()
         if re.fullmatch("[A-Z][A-Z_]+", name)
     }
-    assert len(twin) >= 6 and twin.items() <= csharp.items()
+    assert len(twin) >= 2 and twin.items() <= csharp.items()
     assert csharp["maxdecisions"] == TWINS[name].max_decisions
 
 
@@ -91,3 +92,25 @@ def test_one_decision_of_the_body_by_hand():
     assert len(seen) == 243
     assert seen[[0, 78, 117, 234, 237]] == pytest.approx([math.sin(0.12), 1.2, 1, 0.12 / 13, 1.2 / 13])
     assert reward[0] == pytest.approx(1 / (1 + 3 * np.mean(seen[195:234] ** 2)))
+
+
+def test_the_csharp_maze_has_the_twins_plan():
+    sources = [
+        ROOT / "unity_sample" / path for path in ("twins/maze.py", "project/Assets/Scripts/MazeAgent.cs")
+    ]
+    twin, csharp = (re.findall(r'"([#.SE]{9})"', path.read_text()) for path in sources)
+    assert len(twin) == 9 and twin == csharp
+
+
+@pytest.mark.parametrize("team", [0, 1])
+def test_either_team_scores_by_the_same_play_against_one_that_runs_away(team):
+    scene, is_playing = TWINS["soccer"](4, 0, None), np.arange(4)[:, None] == 2 * team
+    scene.begin_episodes(np.arange(4), {}.get)
+    for _ in range(scene.max_decisions):
+        to_ball = scene.observe()[0][:, 4:6]
+        is_lined_up = np.abs(to_ball[:, 1]) < 0.06
+        chasing = np.stack([is_lined_up, ~is_lined_up * (1 + (to_ball[:, 1] < 0))], 1)
+        rewards, done = scene.act(Actions(None, np.where(is_playing, chasing, [0, 1])))
+        if done.all():
+            break
+    assert rewards.tolist() == [1 - 2 * team] * 2 + [2 * team - 1] * 2

@@ -23,30 +23,38 @@ def flattened(parameters: Sequence[nn.Parameter]) -> Tensor:
 
 class Adam:
     def __init__(
-        self, parameters: Iterable[nn.Parameter], paces: Mapping[nn.Parameter, float] | None = None
+        self,
+        parameters: Iterable[nn.Parameter],
+        paces: Mapping[nn.Parameter, float] | None = None,
+        flattens: bool = True,
     ) -> None:
-        """`paces` multiply the learning rate of some parameters."""
+        """`paces` multiply some parameters' learning rate. Only one optimizer can flatten a parameter."""
         self._parameters = list(dict.fromkeys(parameters))
-        self.weights = flattened(self._parameters)
-        self._mean = torch.zeros_like(self.weights)
-        self._square = torch.zeros_like(self.weights)
+        if flattens:
+            self.weights = flattened(self._parameters)
+        self._mean = self._parameters[0].new_zeros(sum(parameter.numel() for parameter in self._parameters))
+        self._square = torch.zeros_like(self._mean)
         self._step_count = 0
-        self._step = self.weights.new_zeros(())
-        self._runs = []  # neighbors with one pace: their place, and the pace
+        self._step = self._mean.new_zeros(())
+        self._runs = []  # neighbors that are updated in one call: their weights, place and pace
         start = 0
-        for pace, run in groupby(self._parameters, lambda parameter: (paces or {}).get(parameter, 1.0)):
-            end = start + sum(parameter.numel() for parameter in run)
-            self._runs.append((slice(start, end), pace))
-            start = end
+        for pace, neighbors in groupby(self._parameters, lambda parameter: (paces or {}).get(parameter, 1.0)):
+            for run in [list(neighbors)] if flattens else [[parameter] for parameter in neighbors]:
+                place = slice(start, start + sum(parameter.numel() for parameter in run))
+                self._runs.append(
+                    (self.weights[place] if flattens else run[0].detach().view(-1), place, pace)
+                )
+                start = place.stop
 
     def minimize(self, loss: Tensor, learning_rate: float) -> None:
-        gradient = torch.cat([part.reshape(-1) for part in torch.autograd.grad(loss, self._parameters)])
+        parts = torch.autograd.grad(loss, self._parameters, allow_unused=True, materialize_grads=True)
+        gradient = torch.cat([part.reshape(-1) for part in parts])
         self._step_count += 1
         self._step.fill_(self._step_count)
-        for place, pace in self._runs:
+        for weights, place, pace in self._runs:
             # The kernel behind torch.optim.Adam(fused=True).
             torch._fused_adam_(
-                [self.weights[place]],
+                [weights],
                 [gradient[place]],
                 [self._mean[place]],
                 [self._square[place]],

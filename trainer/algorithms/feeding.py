@@ -1,7 +1,9 @@
 """Brings stored arrays to the learner's device, and cuts them into minibatches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -9,7 +11,10 @@ from torch import Tensor
 
 from communicator.game import Array
 from trainer.experience import pictures
+from trainer.experience.spans import Spans
 from trainer.networks.actor import Actor
+from trainer.networks.memory import Sequences, arrange
+from trainer.networks.normalizer import SensorScaling
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,12 @@ class Images:
             yield images.float().mul_(pictures.PIXEL_SCALE) if images.dtype == torch.uint8 else images
 
 
-Column = Tensor | Images
+class Column(Protocol):
+    """A tensor with a row for each record, or something that stands in for one."""
+
+    def __getitem__(self, rows: Array, /) -> "Column": ...
+
+    def split(self, sizes: list[int], /) -> Iterable[Tensor]: ...
 
 
 @dataclass(frozen=True)
@@ -43,9 +53,23 @@ class Feeder:
     def integers(self, values: Array) -> Tensor:
         return torch.from_numpy(values).long().to(self.device)
 
-    def observations(self, sensors: Sequence[Array]) -> list[Column]:
+    def one_hots(self, discrete: Array) -> Tensor:
+        branches = np.array(self.actor.spec.action_spec.discrete_branches, np.int64)
+        hot = np.zeros((len(discrete), branches.sum()), np.float32)
+        np.put_along_axis(hot, discrete + Spans.of_lengths(branches).starts, 1, 1)
+        return self.floats(hot)
+
+    def flat_actions(self, continuous: Tensor, discrete: Array) -> Tensor:
+        return torch.cat([continuous, self.one_hots(discrete)], 1)
+
+    def observations(self, sensors: Sequence[Array], scaling: SensorScaling | None = None) -> list[Column]:
         """Scaled on the CPU, which has the float64 that the normalizers need and some GPUs lack."""
-        parts = zip(sensors, self.actor.scaling.normalizers, self.actor.spec.observation_specs, strict=True)
+        parts = zip(
+            sensors,
+            (scaling or self.actor.scaling).normalizers,
+            self.actor.spec.observation_specs,
+            strict=True,
+        )
         return [
             Images(values, sensor.shape, self.device)
             if values.dtype == object
@@ -61,3 +85,20 @@ def minibatches(columns: Sequence[Column], sizes: Array) -> Iterator[tuple[Tenso
 def chunks(columns: Sequence[Column], count: int, size: int) -> Iterator[tuple[Tensor, ...]]:
     """All `count` rows, at most `size` at a time, which bounds the memory of a pass."""
     return minibatches(columns, np.diff(np.arange(0, count, size), append=count))
+
+
+def shuffled_minibatches(
+    columns: Sequence[Column],
+    sequences: Spans,
+    states: Sequence[Tensor | None],
+    size: int,
+    random: torch.Generator | None = None,
+) -> Iterator[tuple[tuple[Tensor, ...], tuple[Sequences | None, ...]]]:
+    """One epoch, less its partial minibatch. `size` is in sequences; without memory, a step is one."""
+    usable = np.flatnonzero(sequences.lengths)
+    order = torch.randperm(len(usable), generator=random, device="cpu").numpy()
+    batches = usable[order[: len(usable) - len(usable) % size]].reshape(-1, size)
+    rows, lengths = sequences.pick(batches.ravel()).rows(), sequences.lengths[batches]
+    arranged = (repeat(None) if table is None else arrange(lengths, table[batches]) for table in states)
+    shuffled = minibatches([column[rows] for column in columns], lengths.sum(1))
+    return zip(shuffled, zip(*arranged, strict=False), strict=False)

@@ -1,25 +1,26 @@
 """Proximal policy optimization (Schulman et al. 2017), with the conventions of mlagents-learn."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
+from communicator.game import DONE, Array
 from trainer.algorithms.adam import Adam
 from trainer.algorithms.advantages import estimate_advantages
-from trainer.algorithms.feeding import Column, Feeder, minibatches
-from trainer.algorithms.recall import Recall
+from trainer.algorithms.feeding import Column, Feeder, chunks, shuffled_minibatches
+from trainer.algorithms.recall import ROWS_AT_ONCE, Recall, Recalled, perceive
 from trainer.algorithms.schedules import scheduled
-from trainer.config.behavior import BehaviorSettings, PPOHyperparameters
+from trainer.config.behavior import BehaviorSettings, OnPolicyHyperparameters
 from trainer.experience.rollout import Trajectories
-from trainer.experience.spans import Spans, sequences_of
+from trainer.experience.spans import Spans
 from trainer.networks.critics import StateCritic
-from trainer.networks.memory import Sequences, arrange
+from trainer.networks.memory import Sequences
+from trainer.networks.senses import Percept
 from trainer.networks.vision import shallow_convolutions
+from trainer.rewards.signals import Signals, Transitions
 
 _VALUE_LOSS_WEIGHT = 0.5
 _MAX_LOG_RATIO = 20.0  # an infinite ratio would give NaN gradients, even where it is clipped
@@ -45,18 +46,18 @@ def importance(log_probs: Tensor, acting_log_probs: Tensor) -> Tensor:
 
 
 class PPO:
-    def __init__(self, feeder: Feeder, critic: StateCritic, settings: BehaviorSettings, seed: int) -> None:
-        assert isinstance(settings.hyperparameters, PPOHyperparameters) and settings.reward_signals.extrinsic
-        self._feeder = feeder
+    def __init__(
+        self, feeder: Feeder, critic: StateCritic, signals: Signals, settings: BehaviorSettings, seed: int
+    ) -> None:
+        assert isinstance(settings.hyperparameters, OnPolicyHyperparameters)
+        self._feeder, self._critic, self._signals = feeder, critic, signals
         self._actor = actor = feeder.actor
-        self._critic = critic
         self._settings = settings
         self._hyperparameters = settings.hyperparameters
-        self._reward = settings.reward_signals.extrinsic
         self._random = torch.Generator().manual_seed(seed)
+        self._actor_recall = Recall(actor.encoder, settings.sequence_length)
+        self._critic_recall = Recall(critic.encoder, settings.sequence_length)
         self._shares_encoder = critic.encoder is actor.encoder
-        encoders = [actor.encoder] if self._shares_encoder else [actor.encoder, critic.encoder]
-        self._recall = Recall(actor.senses, encoders, settings.sequence_length)
         self._shares_weights = self._shares_encoder or actor.senses.has_weights
         if self._shares_weights:
             room = _MAX_CONVOLUTION_RATE / max(self._hyperparameters.learning_rate, 1e-10)
@@ -68,80 +69,77 @@ class PPO:
     def update(
         self, trajectories: Trajectories, step: int, on_actor_ready: Callable[[], None]
     ) -> dict[str, float]:
-        """Trains the actor first unless weights are shared, so that games play on while the critic learns.
+        """Trains the actor first unless weights are shared, so that games play on while the rest learns.
 
         The order changes no result, since the advantages are fixed beforehand.
         """
-        actor, critic, feeder = self._actor, self._critic, self._feeder
+        actor, critic, feeder, signals = self._actor, self._critic, self._feeder, self._signals
         hyper, share_done = self._hyperparameters, step / self._settings.max_steps
         learning_rate = scheduled(hyper.learning_rate_schedule, hyper.learning_rate, 1e-10, share_done)
         epsilon = scheduled(hyper.epsilon_schedule, hyper.epsilon, 0.1, share_done)
         beta = scheduled(hyper.beta_schedule, hyper.beta, 1e-5, share_done)
 
-        rows = trajectories.rows_with_outcome()
+        rows, choices = trajectories.rows_with_outcome(), trajectories.choices
         actor.scaling.observe(trajectories.observations, rows)
+        signals.observe(trajectories.observations, rows)
         scaled = feeder.observations(trajectories.observations)
-        all_allowed, all_continuous, acting_log_probs = map(
-            feeder.floats,
-            (trajectories.allowed_actions, trajectories.choices.continuous, trajectories.choices.log_probs),
+        all_allowed, all_continuous = (
+            feeder.floats(trajectories.allowed_actions),
+            feeder.floats(choices.continuous),
         )
-        all_discrete = feeder.integers(trajectories.choices.discrete)
-        recalled = self._recall.run(trajectories, scaled)
-        of_actor, of_critic = recalled[0], recalled[-1]
+        all_discrete = feeder.integers(choices.discrete)
         with torch.no_grad():
-            values = critic.head(of_critic.hidden).cpu().double().numpy()[:, 0] * critic.unit.item()
+            perceived = perceive(actor.senses, scaled, len(trajectories.kinds))
+            teammates = self._teammates(trajectories, perceived)
+            of_actor = self._actor_recall.run(trajectories, perceived)
             all_old_log_probs = actor.head(of_actor.hidden, all_allowed).log_probs(
                 all_continuous, all_discrete
             )
+            estimated, critic_states = self._appraise(trajectories, perceived, teammates, of_actor)
 
-        sequences = sequences_of(trajectories.episodes, self._settings.sequence_length)
-        # An episode's last record has no outcome to learn from.
-        sequences = sequences._replace(lengths=sequences.lengths - ~np.isin(sequences.lasts, rows))
+        steps = Transitions(trajectories.observations, choices.continuous, choices.discrete, rows, rows + 1)
+        rewards = signals.evaluate(steps, trajectories.total_rewards()[rows + 1])
+        raw_returns = np.zeros(estimated[:, 0].shape)
+        raw_returns[rows] = self._returns(trajectories, rows, rewards, values=estimated[:, 0])
+        units = critic.change_units(np.mean(raw_returns[rows] ** 2, 0) ** 0.5)
+        all_returns = feeder.floats(raw_returns / units)[:, None]
+
+        sequences = trajectories.steps_in_sequences(self._settings.sequence_length)
         sequence_count = int(np.count_nonzero(sequences.lengths))
-
-        advantages = estimate_advantages(
-            rows=rows,
-            kinds=trajectories.kinds,
-            rewards=self._reward.strength * trajectories.total_rewards(),
-            values=values,
-            gamma=self._reward.gamma,
-            lambd=hyper.lambd,
-            time_horizon=self._settings.time_horizon,
-        )
-        raw_returns, normalized = np.zeros((2, len(values), 1))
-        raw_returns[rows, 0] = advantages + values[rows]
+        advantages, normalized = (raw_returns - estimated[:, -1])[rows].mean(1), np.zeros((len(estimated), 1))
         # mlagents-learn's deviation includes the zeros that pad its sequences, and `beta` is tuned to that.
-        filled_share = len(rows) / (sequence_count * self._settings.sequence_length)
-        normalized[rows, 0] = (advantages - advantages.mean()) / (
-            advantages.std() * filled_share**0.5 + 1e-10
-        )
-        unit = critic.change_unit(float(np.mean(raw_returns[rows] ** 2) ** 0.5))
-        all_returns = feeder.floats(raw_returns / unit)
+        deviation = advantages.std() * (len(rows) / (sequence_count * self._settings.sequence_length)) ** 0.5
+        normalized[rows, 0] = (advantages - advantages.mean()) / (deviation + 1e-10)
         # Some steps were taken by the previous policy. Clipping against the current one, and weighting by
         # the ratio between the two, keeps them from holding it back (Hilton, Cobbe and Schulman 2021).
-        all_advantages = feeder.floats(normalized) * importance(all_old_log_probs, acting_log_probs)
+        all_advantages = feeder.floats(normalized) * importance(
+            all_old_log_probs, feeder.floats(choices.log_probs)
+        )
 
-        sequences_each = hyper.batch_size // self._settings.sequence_length
-        states = [of_actor.states, of_critic.states if self._shares_weights else None]
-        columns = [all_returns, all_advantages, all_old_log_probs, all_allowed, all_continuous, all_discrete]
+        policy_losses, entropies, squared_errors = [], [], []
 
-        policy_losses, value_losses, entropies = [], [], []
-        for minibatch, (for_actor, for_critic) in self._minibatches(
-            [*columns, *scaled], sequences, states, sequences_each
-        ):
+        def value_loss(estimates: Tensor, returns: Tensor) -> Tensor:
+            errors = (estimates.view(len(returns), -1, len(units)) - returns).square().mean(0)
+            squared_errors.append(errors.detach())
+            return _VALUE_LOSS_WEIGHT * errors.mean()
+
+        sequences_each, sensor_count = hyper.batch_size // self._settings.sequence_length, len(scaled)
+        columns: list[Column] = [all_returns, all_advantages, all_old_log_probs, all_allowed, all_continuous]
+        columns += [all_discrete, *scaled, *(teammates if self._shares_weights else ())]
+        states = [of_actor.states, critic_states if self._shares_weights else None]
+        for minibatch, (for_actor, for_critic) in self._epochs(columns, sequences, states, sequences_each):
             returns, advantage, old_log_probs, allowed, continuous, discrete, *inputs = minibatch
-            percept = actor.senses(inputs)
+            percept = actor.senses(inputs[:sensor_count])
             hidden = actor.encoder(percept, for_actor)
             distribution = actor.head(hidden, allowed)
             log_probs = distribution.log_probs(continuous, discrete)
             policy_loss = clipped_policy_loss(log_probs, old_log_probs, advantage, epsilon)
             entropy = distribution.entropy()
             loss = policy_loss.sub(entropy, alpha=beta)
-            if self._shares_weights:
-                estimates = critic.head(hidden) if self._shares_encoder else critic(percept, for_critic)
-                value_loss = functional.mse_loss(estimates, returns)
-                loss = loss + _VALUE_LOSS_WEIGHT * value_loss
-                value_losses.append(value_loss.detach())
+            if self._shares_encoder:
+                loss = loss + value_loss(critic.head(hidden), returns)
+            elif self._shares_weights:
+                loss = loss + value_loss(critic(percept, for_critic, *inputs[sensor_count:]), returns)
             self._optimizers["policy"].minimize(loss, learning_rate)
             policy_losses.append(policy_loss.detach())
             entropies.append(entropy.detach())
@@ -153,23 +151,36 @@ class PPO:
             fuller = min(
                 hyper.batch_size * sequence_count // len(rows), sequence_count, _MAX_MERGED * sequences_each
             )
-            critic_rate = learning_rate * fuller / sequences_each
-            for (returns, *inputs), (for_critic,) in self._minibatches(
-                [all_returns, *scaled], sequences, [of_critic.states], fuller
+            columns = [all_returns, *scaled, *teammates]
+            for (returns, *inputs), (for_critic,) in self._epochs(
+                columns, sequences, [critic_states], fuller
             ):
-                value_loss = functional.mse_loss(critic(actor.senses(inputs), for_critic), returns)
-                self._optimizers["value"].minimize(_VALUE_LOSS_WEIGHT * value_loss, critic_rate)
-                value_losses.append(value_loss.detach())
+                estimates = critic(actor.senses(inputs[:sensor_count]), for_critic, *inputs[sensor_count:])
+                self._optimizers["value"].minimize(
+                    value_loss(estimates, returns), learning_rate * fuller / sequences_each
+                )
+        for _ in range(hyper.num_epoch if signals.networks else 0):
+            order = rows[torch.randperm(len(rows), generator=self._random, device="cpu").numpy()]
+            order = order[: max(len(rows) - len(rows) % hyper.batch_size, hyper.batch_size)]
+            signals.learn(steps._replace(rows=order, outcome_rows=order + 1), hyper.batch_size)
 
-        return {
+        metrics = {
             "Losses/Policy Loss": torch.stack(policy_losses).mean().item(),
-            "Losses/Value Loss": torch.stack(value_losses).mean().item() * unit**2,
             "Policy/Entropy": torch.stack(entropies).mean().item(),
-            "Policy/Extrinsic Value Estimate": float(values[rows].mean()),
             "Policy/Learning Rate": learning_rate,
             "Policy/Epsilon": epsilon,
             "Policy/Beta": beta,
         }
+        losses = torch.stack(squared_errors).mean(0).cpu().numpy() * units**2
+        for kind, loss_by_signal, means in zip(
+            ("Value", "Baseline"), losses, estimated[rows].mean(0), strict=False
+        ):
+            metrics[f"Losses/{kind} Loss"] = float(loss_by_signal.mean())
+            metrics |= {
+                f"Policy/{name.capitalize()} {kind} Estimate": float(mean)
+                for name, mean in zip(signals.names, means, strict=True)
+            }
+        return metrics
 
     def state_dict(self) -> dict[str, Any]:
         optimizers = {name: optimizer.state_dict() for name, optimizer in self._optimizers.items()}
@@ -180,19 +191,53 @@ class PPO:
             optimizer.load_state_dict(state["optimizers"][name])
         self._random.set_state(state["random"])
 
-    def _minibatches(
+    def adopt_networks(self, state: dict[str, Any]) -> None:
+        """In place of `load_state_dict`, after the networks got weights that `state` may not fit."""
+
+    def _teammates(self, trajectories: Trajectories, percept: Percept) -> list[Column]:
+        """What the critic sees beside the agent."""
+        return []
+
+    def _heirs(self, trajectories: Trajectories) -> tuple[Array, Array] | None:
+        """For each record: whether others carry on after it, and the row that carries its return on."""
+        return None
+
+    def _appraise(
+        self, trajectories: Trajectories, percept: Percept, teammates: Sequence[Column], of_actor: Recalled
+    ) -> tuple[Array, Tensor | None]:
+        """[records, 1 or 2, signals]: the values, then any baselines. Also returns the critic's states."""
+        parts = chunks([percept.features, *teammates], len(percept.features), ROWS_AT_ONCE)
+        views, asides = zip(
+            *(self._critic.view(Percept(own, None), *mates) for own, *mates in parts), strict=True
+        )
+        seen = Percept(torch.cat([view.features for view in views]), None)
+        hidden, states = of_actor if self._shares_encoder else self._critic_recall.run(trajectories, seen)
+        estimates = self._critic.estimates(hidden, torch.cat(asides)).view(
+            len(hidden), -1, len(self._critic.unit)
+        )
+        return estimates.cpu().double().numpy() * self._critic.unit.cpu().numpy(), states
+
+    def _returns(self, trajectories: Trajectories, rows: Array, rewards: Array, values: Array) -> Array:
+        """[steps, signals]"""
+        signals, returns = self._signals, values[rows]
+        for index, name in enumerate(signals.names):
+            is_final, heirs = (trajectories.kinds == DONE) & ~signals.ignore_endings[index], None
+            if name == "extrinsic" and (succession := self._heirs(trajectories)):
+                is_final, heirs = is_final & ~succession[0], succession[1]
+            returns[:, index] += estimate_advantages(
+                rows=rows,
+                is_final=is_final,
+                rewards=rewards[:, index],
+                values=values[:, index],
+                gamma=signals.gammas[index],
+                lambd=self._hyperparameters.lambd,
+                time_horizon=self._settings.time_horizon,
+                heirs=heirs,
+            )
+        return returns
+
+    def _epochs(
         self, columns: Sequence[Column], sequences: Spans, states: Sequence[Tensor | None], size: int
     ) -> Iterator[tuple[tuple[Tensor, ...], tuple[Sequences | None, ...]]]:
-        """Each epoch in a new order, less its partial minibatch. Without memory, a step is a sequence."""
-        usable = np.flatnonzero(sequences.lengths)
-
         for _ in range(self._hyperparameters.num_epoch):
-            order = torch.randperm(len(usable), generator=self._random, device="cpu").numpy()
-            batches = usable[order[: len(usable) - len(usable) % size]].reshape(-1, size)
-            rows = sequences.pick(batches.ravel()).rows()
-            shuffled = minibatches([column[rows] for column in columns], sequences.lengths[batches].sum(1))
-            arranged = (
-                repeat(None) if table is None else arrange(sequences.lengths[batches], table[batches])
-                for table in states
-            )
-            yield from zip(shuffled, zip(*arranged, strict=False), strict=False)
+            yield from shuffled_minibatches(columns, sequences, states, size, self._random)

@@ -1,6 +1,7 @@
 """Runs a network over new experience, with its own memory of each agent's episode."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,9 @@ from trainer.experience.rollout import Trajectories
 from trainer.experience.spans import Spans, sequences_of
 from trainer.networks.encoder import Encoder
 from trainer.networks.memory import Memory, arrange
-from trainer.networks.senses import Senses
+from trainer.networks.senses import Percept, Senses
 
-_VECTORS_AT_ONCE, _IMAGES_AT_ONCE = 2048, 128
+ROWS_AT_ONCE, _IMAGES_AT_ONCE = 2048, 128
 
 
 class Recalled(NamedTuple):
@@ -23,32 +24,30 @@ class Recalled(NamedTuple):
     states: Tensor | None  # [sequences, memory size]: before each of those that `sequences_of` finds
 
 
-class Recall:
-    """Carries each open episode's states from one update to the next, for every one of `encoders`."""
+@torch.no_grad()
+def perceive(senses: Senses, scaled: Sequence[Column], count: int) -> Percept:
+    size = _IMAGES_AT_ONCE if senses.has_weights else count
+    features, goals = zip(*map(senses, chunks(scaled, count, size)), strict=True)
+    return Percept(torch.cat(features), None if goals[0] is None else torch.cat(goals))
 
-    def __init__(self, senses: Senses, encoders: Sequence[Encoder], sequence_length: int) -> None:
-        self._senses = senses
-        self._encoders = encoders
+
+class Recall:
+    """Carries each open episode's state from one update to the next."""
+
+    def __init__(self, encoder: Encoder, sequence_length: int) -> None:
+        self._encoder = encoder
         self._sequence_length = sequence_length
-        self._rows_at_once = _IMAGES_AT_ONCE if senses.has_weights else _VECTORS_AT_ONCE
-        self._carried: list[dict[int, Tensor]] = [{} for _ in encoders]  # by episode
+        self._carried: dict[int, Tensor] = {}  # by episode
 
     @torch.no_grad()
-    def run(self, trajectories: Trajectories, scaled: Sequence[Column]) -> list[Recalled]:
-        percepts = map(self._senses, chunks(scaled, len(trajectories.episodes), self._rows_at_once))
-        parts = [[encoder.before_memory(percept) for encoder in self._encoders] for percept in percepts]
-        results = []
-        for index, encoder in enumerate(self._encoders):
-            hidden = torch.cat([part[index] for part in parts])
-            if encoder.memory:
-                results.append(self._remember(encoder.memory, self._carried[index], trajectories, hidden))
-            else:
-                results.append(Recalled(hidden, None))
-        return results
+    def run(self, trajectories: Trajectories, percept: Percept) -> Recalled:
+        goals = repeat(None) if percept.goal is None else percept.goal.split(ROWS_AT_ONCE)
+        parts = map(Percept, percept.features.split(ROWS_AT_ONCE), goals)
+        hidden = torch.cat([self._encoder.before_memory(part) for part in parts])
+        memory = self._encoder.memory
+        return self._remember(memory, trajectories, hidden) if memory else Recalled(hidden, None)
 
-    def _remember(
-        self, memory: Memory, carried: dict[int, Tensor], trajectories: Trajectories, hidden: Tensor
-    ) -> Recalled:
+    def _remember(self, memory: Memory, trajectories: Trajectories, hidden: Tensor) -> Recalled:
         def on_device(indices: Array) -> Tensor:
             return torch.from_numpy(indices).to(hidden.device)
 
@@ -57,8 +56,8 @@ class Recall:
         episodes = Spans.of_equal(serials)
         states = hidden.new_zeros(len(serials), memory.state_size)
         for first, serial in zip(episodes.starts.tolist(), serials[episodes.starts].tolist(), strict=True):
-            if serial in carried:
-                states[first] = carried[serial]
+            if serial in self._carried:
+                states[first] = self._carried[serial]
 
         # Every episode's first sequence at once, then every second one, and so on.
         outputs = hidden.new_empty(len(hidden), memory.hidden_size)
@@ -74,6 +73,5 @@ class Recall:
 
         # An open episode was cut so that its last record begins a sequence, and will come again.
         still_open = episodes.lasts[trajectories.kinds[sequences.lasts[episodes.lasts]] == DECISION]
-        carried.clear()
-        carried.update(zip(serials[still_open].tolist(), states[on_device(still_open)], strict=True))
+        self._carried = dict(zip(serials[still_open].tolist(), states[on_device(still_open)], strict=True))
         return Recalled(outputs, states)

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-from communicator.game import Array
+from communicator.game import DONE, Array
 from trainer.algorithms.feeding import Feeder, minibatches
 from trainer.experience.replay import Draw, Replay
 from trainer.experience.spans import Spans
 from trainer.networks.memory import Sequences, arrange
+from trainer.rewards.signals import Signals, Transitions
 
 _BATCHES_AT_ONCE = 32
 
@@ -31,30 +32,46 @@ class Batch(NamedTuple):
     later: Moments  # where the summed rewards end
     continuous: Tensor | None  # as the game got them
     weights: Tensor | None  # for each discrete action that was taken, 1 over the number of branches
-    rewards: Tensor
-    discounts: Tensor
+    rewards: Tensor  # [steps, signals]: discounted and summed
+    discounts: Tensor  # [steps, signals]: the weight of the later value
+
+
+def transitions(replay: Replay, rows: Array, outcome_rows: Array) -> Transitions:
+    return Transitions(
+        replay.observations(), replay.columns["continuous"], replay.columns["discrete"], rows, outcome_rows
+    )
+
+
+def summed_rewards(replay: Replay, paths: Array, signals: Signals) -> tuple[Array, Array]:
+    """Along each path, and the discounts at its end. Reward models are asked now, since they change."""
+    is_step = paths[:, :-1] != paths[:, 1:]
+    rows, outcome_rows = paths[:, :-1][is_step], paths[:, 1:][is_step]
+    rewards = np.zeros((*is_step.shape, len(signals.names)))
+    extrinsic = replay.columns["rewards"][outcome_rows].astype(np.float64)
+    rewards[is_step] = signals.evaluate(transitions(replay, rows, outcome_rows), extrinsic)
+    powers = signals.gammas ** np.arange(paths.shape[1])[:, None]
+    goes_on = (replay.columns["kinds"][paths[:, -1:]] != DONE) | signals.ignore_endings
+    return np.einsum("srk,rk->sk", rewards, powers[:-1]), powers[is_step.sum(1)] * goes_on
 
 
 def draw_batches(
     replay: Replay,
     feeder: Feeder,
+    signals: Signals,
     *,
     count: int,
     sequences_each: int,
     reach: int,
-    gamma: float,
-    reward_scale: float,
+    unit: float,
     random: np.random.Generator,
 ) -> Iterator[Batch]:
     continuous_size, branches = feeder.actor.spec.action_spec
     for done in range(0, count, _BATCHES_AT_ONCE):
-        draw = replay.draw(min(count - done, _BATCHES_AT_ONCE) * sequences_each, reach, gamma, random)
-        weights = np.zeros((len(draw.rows), sum(branches)), np.float32)
-        if branches:
-            taken = replay.columns["discrete"][draw.rows] + Spans.of_lengths(np.array(branches)).starts
-            np.put_along_axis(weights, taken, 1 / len(branches), 1)
-        continuous = np.tanh(replay.columns["continuous"][draw.rows])
-        columns = list(map(feeder.floats, (continuous, weights, draw.rewards * reward_scale, draw.discounts)))
+        draw = replay.draw(min(count - done, _BATCHES_AT_ONCE) * sequences_each, reach, random)
+        weights = feeder.one_hots(replay.columns["discrete"][draw.rows]) / max(len(branches), 1)
+        continuous = feeder.actor.head.for_game(feeder.floats(replay.columns["continuous"][draw.rows]))
+        sums, later_weights = summed_rewards(replay, draw.paths, signals)
+        columns = [continuous, weights, feeder.floats(sums / unit), feeder.floats(later_weights)]
         for now, later, (actions, choices, rewards, discounts) in zip(
             _moments(replay, feeder, draw, sequences_each, random, is_later=False),
             _moments(replay, feeder, draw, sequences_each, random, is_later=True),

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from trainer.algorithms.adam import Adam, flattened
 from trainer.algorithms.feeding import Feeder
-from trainer.algorithms.recall import Recall
-from trainer.algorithms.replay_batches import Batch, Moments, draw_batches
+from trainer.algorithms.recall import Recall, perceive
+from trainer.algorithms.replay_batches import Batch, Moments, draw_batches, transitions
 from trainer.algorithms.schedules import scheduled
 from trainer.config.behavior import BehaviorSettings, SACHyperparameters
 from trainer.experience.replay import Replay
@@ -20,6 +20,7 @@ from trainer.experience.rollout import Trajectories
 from trainer.networks.actions import squashed_log_probs
 from trainer.networks.critics import TwinCritic
 from trainer.networks.senses import Percept
+from trainer.rewards.signals import Signals
 
 # As in mlagents-learn: of the most that a branch's entropy can be.
 _TARGET_SHARE_OF_BRANCH_ENTROPY = 0.2
@@ -37,23 +38,29 @@ class Proposal(NamedTuple):
 
 
 def weighted(values: Tensor, weights: Tensor | None) -> Tensor:
-    """[2, steps]: the critics' values of a choice. With several branches it is the mean over them."""
-    return values.squeeze(2) if weights is None else (values * weights).sum(2)
+    """[2, steps, signals]: the critics' values of a choice. With several branches it is their mean."""
+    return values.squeeze(3) if weights is None else (values * weights.unsqueeze(1)).sum(3)
 
 
 class SAC:
     def __init__(
-        self, feeder: Feeder, critic: TwinCritic, replay: Replay, settings: BehaviorSettings, seed: int
+        self,
+        feeder: Feeder,
+        critic: TwinCritic,
+        signals: Signals,
+        replay: Replay,
+        settings: BehaviorSettings,
+        seed: int,
     ) -> None:
-        assert isinstance(settings.hyperparameters, SACHyperparameters) and settings.reward_signals.extrinsic
+        assert isinstance(settings.hyperparameters, SACHyperparameters)
         self._feeder, self._actor, self._critic, self._replay = feeder, feeder.actor, critic, replay
         self._settings = settings
         self._hyperparameters = settings.hyperparameters
-        self._reward = settings.reward_signals.extrinsic
+        self._signals = signals
         self._random = np.random.default_rng(seed % 2**32)
         self._target = copy.deepcopy(critic).requires_grad_(False)
         encoders = [self._actor.encoder, critic.encoder] if critic.encoder else []
-        self._recall = Recall(self._actor.senses, encoders, settings.sequence_length) if encoders else None
+        self._recalls = [Recall(encoder, settings.sequence_length) for encoder in encoders]
 
         continuous_size, branches = self._actor.spec.action_spec
         self._branch_of_action = feeder.floats(np.repeat(np.eye(len(branches)), branches, axis=0))
@@ -74,7 +81,7 @@ class SAC:
         self._target_weights = flattened(list(self._target.parameters()))
         self._critic_weights = self._optimizers["value"].weights[: len(self._target_weights)]
         self._rewards_seen, self._mean_square_reward = 0, 0.0
-        self._paid_until: float | None = None  # the step up to which updates have been made
+        self._paid_until: dict[str, float] = {}  # the step up to which each kind of update has been made
 
     def update(
         self, trajectories: Trajectories, step: int, on_actor_ready: Callable[[], None]
@@ -86,15 +93,20 @@ class SAC:
         batches = draw_batches(
             self._replay,
             self._feeder,
-            count=self._take_due_updates(step),
+            self._signals,
+            count=self._take_due_updates("policy", step, hyper.steps_per_update),
             sequences_each=hyper.batch_size // self._settings.sequence_length,
             reach=min(_REWARD_STEPS, self._settings.time_horizon),
-            gamma=self._reward.gamma,
-            reward_scale=self._reward.strength / unit,
+            unit=unit,
             random=self._random,
         )
         figures = [self._learn_from(batch, learning_rate) for batch in batches]
         on_actor_ready()
+        count = self._take_due_updates("rewards", step, hyper.reward_signal_steps_per_update)
+        if count and self._signals.networks:
+            sequences_each = hyper.batch_size // self._settings.sequence_length
+            paths = self._random.permutation(self._replay.draw(count * sequences_each, 1, self._random).paths)
+            self._signals.learn(transitions(self._replay, *paths.T), -(-len(paths) // count))
         return self._metrics(figures, unit) | {"Policy/Learning Rate": learning_rate} if figures else {}
 
     def _learn_from(self, batch: Batch, learning_rate: float) -> tuple[Tensor, ...]:
@@ -104,9 +116,8 @@ class SAC:
             percept = self._actor.senses(later.observations)
             proposal = self._propose(percept, later)
             values = self._target(self._target.situation(percept, later.for_critic), proposal.continuous)
-            soft_values = (
-                weighted(values, proposal.weights).amin(0).addmv_(proposal.entropies, entropy_prices)
-            )
+            bonuses = (proposal.entropies @ entropy_prices).unsqueeze(1)
+            soft_values = weighted(values, proposal.weights).amin(0).add_(bonuses)
             targets = batch.rewards.addcmul(batch.discounts, soft_values)
 
         percept = self._actor.senses(now.observations)
@@ -123,14 +134,14 @@ class SAC:
             if batch.continuous is None
             else self._critic(situation.detach(), proposal.continuous)
         )
-        value = weighted(values, proposal.weights).mean()
+        values = weighted(values, proposal.weights)
         entropies = proposal.entropies.mean(0)
-        policy_loss = -(value + entropies.dot(entropy_prices))
+        policy_loss = -(values.mean() + entropies.dot(entropy_prices))
         temperature_loss = self._log_temperatures.dot(
             entropies.detach() - self._target_entropies(now.allowed)
         )
         self._optimizers["policy"].minimize(policy_loss + temperature_loss, learning_rate)
-        return policy_loss.detach(), value.detach(), entropies.detach(), squared_errors.detach()
+        return policy_loss.detach(), values.detach(), entropies.detach(), squared_errors.detach()
 
     def _propose(self, percept: Percept, moments: Moments) -> Proposal:
         distribution = self._actor.head(self._actor.encoder(percept, moments.for_actor), moments.allowed)
@@ -159,41 +170,44 @@ class SAC:
         """Returns the critic's unit, which follows the root mean square of the rewards in the replay."""
         rows = trajectories.rows_with_outcome()
         self._actor.scaling.observe(trajectories.observations, rows)
+        self._signals.observe(trajectories.observations, rows)
         memories = None
-        if self._recall:
-            recalled = self._recall.run(trajectories, self._feeder.observations(trajectories.observations))
-            memories = (
-                torch.cat([part.states for part in recalled if part.states is not None], 1).cpu().numpy()
-            )
+        if self._recalls:
+            scaled = self._feeder.observations(trajectories.observations)
+            percept = perceive(self._actor.senses, scaled, len(trajectories.kinds))
+            states = [recall.run(trajectories, percept).states for recall in self._recalls]
+            memories = torch.cat([part for part in states if part is not None], 1).cpu().numpy()
         self._replay.add(trajectories, memories)
 
         if len(rows):
-            rewards = self._reward.strength * trajectories.total_rewards()[rows + 1]
+            rewards = self._signals.extrinsic_strength * trajectories.total_rewards()[rows + 1]
             self._rewards_seen += len(rows)
             weight = len(rows) / max(min(self._rewards_seen, self._replay.capacity), len(rows))
             self._mean_square_reward += weight * (float(np.mean(rewards**2)) - self._mean_square_reward)
-        self._target.change_unit(self._mean_square_reward**0.5)
-        return self._critic.change_unit(self._mean_square_reward**0.5)
+        magnitude = np.array([self._mean_square_reward**0.5])
+        self._target.change_units(magnitude)
+        return float(self._critic.change_units(magnitude)[0])
 
-    def _take_due_updates(self, step: int) -> int:
+    def _take_due_updates(self, kind: str, step: int, steps_each: float) -> int:
         hyper, replay = self._hyperparameters, self._replay
         is_filled = replay.held_count >= min(max(hyper.batch_size, hyper.buffer_init_steps), replay.capacity)
-        if self._paid_until is None or not (is_filled and replay.sequence_count):
-            self._paid_until = step
-        count = int((step - self._paid_until) / hyper.steps_per_update)
-        self._paid_until += count * hyper.steps_per_update
+        if kind not in self._paid_until or not (is_filled and replay.sequence_count):
+            self._paid_until[kind] = step
+        count = int((step - self._paid_until[kind]) / steps_each)
+        self._paid_until[kind] += count * steps_each
         return count
 
     def _metrics(self, figures: list[tuple[Tensor, ...]], unit: float) -> dict[str, float]:
         policy_losses, values, entropies, squared_errors = zip(*figures, strict=True)
-        first_loss, second_loss = torch.cat(squared_errors, 1).mean(1).tolist()
+        first_loss, second_loss = torch.cat(squared_errors, 1).mean((1, 2)).tolist()
         metrics = {
             "Losses/Policy Loss": torch.stack(policy_losses).mean().item() * unit,
             "Losses/Q1 Loss": first_loss * unit**2,
             "Losses/Q2 Loss": second_loss * unit**2,
             "Policy/Entropy": torch.stack(entropies).sum().item() / len(figures),
-            "Policy/Extrinsic Value Estimate": torch.stack(values).mean().item() * unit,
         }
+        for name, value in zip(self._signals.names, torch.cat(values, 1).mean((0, 1)).tolist(), strict=True):
+            metrics[f"Policy/{name.capitalize()} Value Estimate"] = value * unit
         temperatures = self._log_temperatures.exp().tolist()
         if self._actor.spec.action_spec.continuous_size:
             metrics["Policy/Continuous Entropy Coeff"] = temperatures.pop(0)
@@ -218,3 +232,9 @@ class SAC:
         self._target.load_state_dict(state["target"])
         self._log_temperatures.detach().copy_(state["log_temperatures"])
         self._rewards_seen, self._mean_square_reward = state["rewards_seen"], state["mean_square_reward"]
+
+    def adopt_networks(self, state: dict[str, Any]) -> None:
+        """In place of `load_state_dict`, after the networks got weights that `state` may not fit."""
+        self._target.load_state_dict(self._critic.state_dict())
+        if state:
+            self._log_temperatures.detach().copy_(state["log_temperatures"])

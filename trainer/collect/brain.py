@@ -3,20 +3,32 @@
 import itertools
 import time
 from collections import deque
+from collections.abc import Mapping
 from concurrent.futures import Future
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from communicator.game import DECISION, Actions, Steps
-from trainer.collect.episodes import EpisodeTracker
+from trainer.collect.curriculum import Curriculum
+from trainer.collect.episodes import EpisodeTracker, Tracked
 from trainer.collect.pacing import Pacing
 from trainer.collect.policy import Policy
+from trainer.collect.self_play import League, Roster, RosterState
 from trainer.config.behavior import BehaviorSettings
 from trainer.events import Emit, EpisodesCompleted, Progress, SummaryDue
-from trainer.experience.rollout import Rollout, Trajectories
+from trainer.experience.rollout import Choices, Company, Rollout, Trajectories, record_keys
 
 _RECENT_EPISODES = 20
+
+
+class Standing(NamedTuple):
+    """What the games' side adds to a checkpoint."""
+
+    progress: Progress = Progress()
+    reward: float | None = None
+    lessons: Mapping[str, int] = {}
+    self_play: RosterState | None = None
 
 
 class Learning(Protocol):
@@ -24,7 +36,7 @@ class Learning(Protocol):
 
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]: ...
 
-    def save(self, behavior: str, progress: Progress, reward: float | None) -> None:
+    def save(self, behavior: str, standing: Standing) -> None:
         """Does not wait for the files."""
 
 
@@ -38,13 +50,16 @@ class Brain:
         settings: BehaviorSettings,
         policy: Policy,
         learner: Learning | None,
-        start: Progress,
+        start: Standing,
         last_step: int | None,
+        curriculum: Curriculum,
+        league: League,
+        random: np.random.Generator,
         emit: Emit,
     ) -> None:
         self.name = name
-        self.start = start
-        self.step = start.step
+        self.start = start.progress
+        self.step = self.start.step
         self.seconds_waiting_for_updates = 0.0
         self.update_count = 0
         self._settings = settings
@@ -52,13 +67,19 @@ class Brain:
         self._learner = learner
         self._last_step = last_step
         self._emit = emit
-        self._clock_origin = time.monotonic() - start.seconds
+        self._clock_origin = time.monotonic() - self.start.seconds
         self._trackers: dict[tuple[int, int], EpisodeTracker] = {}  # by game and team
         self._serials = itertools.count()
         self._rollout = Rollout(settings.sequence_length)
         self._next_graph: Future[bytes] | None = None
         self._pacing = Pacing(settings)
         self._recent_rewards: deque[float] = deque(maxlen=_RECENT_EPISODES)
+        self._curriculum, self._league = curriculum, league
+        self._roster = None
+        if settings.self_play and learner:
+            state = start.self_play or RosterState(settings.self_play.initial_elo)
+            self._roster = Roster(settings.self_play, policy, state, random)
+            league.join(name, self._roster, state.learning_team)
 
     @property
     def progress(self) -> Progress:
@@ -73,22 +94,27 @@ class Brain:
         rewards = self._recent_rewards.copy()  # the console reads this from another thread
         return sum(rewards) / len(rewards) if rewards else None
 
+    def standing(self) -> Standing:
+        self_play = self._roster.state(self._league.learning_team) if self._roster else None
+        return Standing(self.progress, self.recent_reward, self._curriculum.lessons, self_play)
+
+    def summary_due(self, progress: Progress, is_last: bool = False) -> SummaryDue:
+        scalars = self._curriculum.scalars() | (self._roster.take_scalars() if self._roster else {})
+        remarks = self._curriculum.outlook(self.name) if self._learner else []
+        return SummaryDue(self.name, progress, is_last, scalars, remarks)
+
     def respond(self, game: int, steps: Steps) -> Actions:
-        tracker = self._tracker(game, steps.team)
+        tracker, policy, counts = self._tracker(game, steps.team), self._policy, not self.is_finished
+        if self._roster:
+            self._roster.is_finished = self.is_finished
+            if not self._league.is_learning(self.name, steps.team, steps.decision_count):
+                policy, counts = self._roster.opponent_policy, False
         tracked = tracker.track(steps)
-        actions, choices, memories = self._policy.act(steps, tracked.memories)
+        actions, choices, memories = policy.act(steps, tracked.memories)
         if memories is not None:
             tracker.remember(tracked, memories)
-        if not self.is_finished:
-            if tracked.completed:
-                self._recent_rewards.extend(episode.reward for episode in tracked.completed)
-                self._emit(EpisodesCompleted(self.name, self.progress, tracked.completed))
-            previous_step, self.step = self.step, self.step + steps.decision_count
-            if self._learner:
-                self._rollout.append(tracked.serials, steps, choices)
-                self._pacing.count(tracked, steps.kinds)
-                self._learn(self._learner)
-            self._mark_milestones(previous_step)
+        if counts:
+            self._count(steps, tracked, choices)
         if steps.decision_count < len(steps.agent_ids):
             deciding = steps.kinds == DECISION
             return Actions(actions.continuous[deciding], actions.discrete[deciding])
@@ -103,9 +129,29 @@ class Brain:
             self._trackers[game, team] = EpisodeTracker(self._serials, memory.memory_size if memory else 0)
         return self._trackers[game, team]
 
+    def _count(self, steps: Steps, tracked: Tracked, choices: Choices) -> None:
+        if tracked.completed:
+            self._recent_rewards.extend(episode.reward for episode in tracked.completed)
+            self._emit(EpisodesCompleted(self.name, self.progress, tracked.completed))
+            if self._roster:
+                self._league.score(self.name, tracked.completed)
+        previous_step, self.step = self.step, self.step + steps.decision_count
+        if self._learner:
+            elo = self._roster.own.elo if self._roster else None
+            self._curriculum.observe(self.name, tracked.completed, self.step / self._settings.max_steps, elo)
+            company = None
+            if self._settings.trainer_type == "poca":
+                company = tracked.company or Company.alone(record_keys(tracked.serials, tracked.positions))
+            self._rollout.append(tracked.serials, steps, choices, company)
+            self._pacing.count(tracked, steps.kinds)
+            self._learn(self._learner)
+        self._mark_milestones(previous_step)
+
     def _learn(self, learner: Learning) -> None:
         started = time.perf_counter()
-        pacing, trackers = self._pacing, self._trackers.values()
+        pacing, trackers = self._pacing, list(self._trackers.values())
+        if self._roster:
+            trackers = [t for (_, team), t in self._trackers.items() if team == self._league.learning_team]
         due_graph = None
         if self._next_graph and pacing.new_policy_is_due:
             due_graph, self._next_graph = self._next_graph, None
@@ -122,7 +168,7 @@ class Brain:
     def _mark_milestones(self, previous_step: int) -> None:
         every = self._settings.summary_freq
         if self.step // every > previous_step // every:
-            self._emit(SummaryDue(self.name, self.progress._replace(step=self.step // every * every)))
+            self._emit(self.summary_due(self.progress._replace(step=self.step // every * every)))
         every = self._settings.steps_between_checkpoints
         if self._learner and (self.step // every > previous_step // every or self.is_finished):
-            self._learner.save(self.name, self.progress, self.recent_reward)
+            self._learner.save(self.name, self.standing())

@@ -9,8 +9,10 @@ from typing import Protocol
 
 import numpy as np
 
-from communicator.game import Actions, GameError, Responder, Stat, Steps
+from communicator.game import Actions, GameError, Orders, Parameter, Responder, Stat, Steps
 from trainer.collect.brain import Brain
+from trainer.collect.curriculum import Curriculum
+from trainer.collect.self_play import League
 from trainer.events import Emit, Notice, StatsReceived
 
 
@@ -23,12 +25,16 @@ class BrainSource(Protocol):
 class Collector:
     """Games take turns only while the trainer works on their steps, so a slow one holds up nobody."""
 
-    def __init__(self, brain_source: BrainSource, emit: Emit) -> None:
+    def __init__(self, brain_source: BrainSource, curriculum: Curriculum, league: League, emit: Emit) -> None:
         self.emit = emit
         self.brains: dict[str, Brain] = {}
         self.seconds_responding = 0.0
         self.response_count = 0
         self._brain_source = brain_source
+        self._curriculum, self._league = curriculum, league
+        self._told: dict[int, dict[str, Parameter]] = {}  # by game: the parameters that it has
+        self._outdated_games: set[int] = set()
+        self._games_to_reset: set[int] = set()
         self._shapes: dict[str, object] = {}  # by behavior
         self._lock = threading.Lock()
         self._is_closed = False
@@ -49,7 +55,7 @@ class Collector:
     def respond(self, game: int, steps: Steps) -> Actions:
         _refuse_non_finite(steps)
         with self._lock:
-            if self._is_closed:
+            if self._is_closed or game in self._games_to_reset:
                 return _idle_actions(steps)
             brain = self.brains.get(steps.behavior)
             if brain is None:
@@ -61,10 +67,38 @@ class Collector:
             self.response_count += 1
             return actions
 
+    def take_orders(self, game: int) -> Orders | None:
+        """Between exchanges, so that no exchange is split between two lessons or two learning teams."""
+        with self._lock:
+            if self._is_closed:
+                return None
+            met = self._curriculum.advance()
+            if met:
+                self._outdated_games = set(self._told)
+            if self._league.advance() or any(criteria.require_reset for criteria in met):
+                self._games_to_reset = set(self._told)
+                for other in self._told:
+                    self._drop_episodes(other)
+            reset = game in self._games_to_reset
+            if not (reset or game in self._outdated_games or game not in self._told):
+                return None
+            self._games_to_reset.discard(game)
+            self._outdated_games.discard(game)
+            # Sending a sampler again would restart it from its seed.
+            before, self._told[game] = self._told.get(game, {}), self._curriculum.values(game)
+            return Orders(
+                {name: new for name, new in self._told[game].items() if before.get(name) != new}, reset
+            )
+
     def forget_agents(self, game: int) -> None:
         with self._lock:
-            for brain in self.brains.values():
-                brain.forget_agents(game)
+            self._drop_episodes(game)
+            self._told.pop(game, None)
+            self._games_to_reset.discard(game)
+
+    def _drop_episodes(self, game: int) -> None:
+        for brain in self.brains.values():
+            brain.forget_agents(game)
 
     def close(self) -> None:
         """Waits for the exchange in progress. After this the brains no longer change."""
@@ -83,6 +117,9 @@ class _GameResponder:
 
     def respond(self, steps: Steps) -> Actions:
         return self.collector.respond(self.game, steps)
+
+    def take_orders(self) -> Orders | None:
+        return self.collector.take_orders(self.game)
 
     def record_stats(self, stats: Sequence[Stat]) -> None:
         self.collector.emit(StatsReceived(stats))

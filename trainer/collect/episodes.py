@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from communicator.game import DECISION, INTERRUPTED, Array, Steps
+from trainer.collect.groups import Groups, Run
 from trainer.events import Episode
+from trainer.experience.rollout import Company, record_keys
 
 
 class Tracked(NamedTuple):
@@ -17,6 +19,7 @@ class Tracked(NamedTuple):
     slots: Array
     memories: Array  # float32 [records, memory size]: zeros at the start of an episode
     completed: list[Episode]
+    company: Company | None = None  # once any agent has been in a group
 
 
 class EpisodeTracker:
@@ -31,6 +34,7 @@ class EpisodeTracker:
         self._rewards: Array = np.zeros(0)
         self._group_rewards: Array = np.zeros(0)
         self._memories: Array = np.zeros((0, memory_size), np.float32)
+        self._groups: Groups | None = None
 
     @property
     def open_count(self) -> int:
@@ -41,7 +45,9 @@ class EpisodeTracker:
 
     def track(self, steps: Steps) -> Tracked:
         count = len(steps.agent_ids)
-        parts = []
+        parts, companies = [], []
+        if not self._groups and np.count_nonzero(steps.group_ids):
+            self._groups = Groups()
         completed: list[Episode] = []
         # An agent can be in a list twice, but never twice in a run of decisions or a run of endings.
         bounds = [0, count]
@@ -54,14 +60,27 @@ class EpisodeTracker:
             parts.append((self._serials[slots], lengths, slots, self._memories.take(slots, 0)))
             self._rewards[slots] += steps.rewards[start:end]
             self._group_rewards[slots] += steps.group_rewards[start:end]
-            if steps.kinds[start] == DECISION:
+            kinds, left_early = steps.kinds[start:end], None
+            if self._groups:
+                keys, earned = (
+                    record_keys(self._serials[slots], lengths),
+                    steps.rewards[start:end] * (lengths > 0),
+                )
+                company, left_early = self._groups.follow(
+                    Run(slots, keys, kinds, steps.group_ids[start:end], earned)
+                )
+                companies.append(company)
+            if kinds[0] == DECISION:
                 self._lengths[slots] = lengths + 1
             else:
-                completed += self._close_episodes(agent_ids, steps.kinds[start:end].tolist())
+                last_rewards = steps.rewards[start:end] + steps.group_rewards[start:end]
+                completed += self._close_episodes(agent_ids, kinds, last_rewards, left_early)
         serials, positions, slots, memories = (
             parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         )
-        return Tracked(serials, positions, slots, memories, completed)
+        return Tracked(
+            serials, positions, slots, memories, completed, Company.joined(companies) if companies else None
+        )
 
     def remember(self, tracked: Tracked, memories: Array) -> None:
         # An ending's slot may have gone to a new episode already.
@@ -83,11 +102,18 @@ class EpisodeTracker:
         self._memories[slot] = 0
         return slot
 
-    def _close_episodes(self, agent_ids: list[int], kinds: list[int]) -> Iterator[Episode]:
-        for agent_id, kind in dict(zip(agent_ids, kinds, strict=True)).items():
+    def _close_episodes(
+        self, agent_ids: list[int], kinds: Array, last_rewards: Array, left_early: Array | None
+    ) -> Iterator[Episode]:
+        for agent_id, row in {agent_id: row for row, agent_id in enumerate(agent_ids)}.items():
             slot = self._slot_of.pop(agent_id)
             self._free_slots.append(slot)
             if length := self._lengths.item(slot):
                 yield Episode(
-                    self._rewards.item(slot), self._group_rewards.item(slot), length, kind == INTERRUPTED
+                    self._rewards.item(slot),
+                    self._group_rewards.item(slot),
+                    length,
+                    kinds.item(row) == INTERRUPTED,
+                    last_rewards.item(row),
+                    left_early is not None and left_early.item(row),
                 )

@@ -1,5 +1,7 @@
 """Acts through the graph that the learner exports, which keeps torch out of the games' process."""
 
+import copy
+
 import numpy as np
 from mlagents_envs.base_env import BehaviorSpec
 
@@ -21,8 +23,13 @@ class Policy:
         self.load(graph)
 
     def load(self, graph: bytes) -> None:
+        self.graph = graph
         self._session = open_session(graph)
         self._output_names = [output.name for output in self._session.get_outputs()]
+
+    def twin(self) -> "Policy":
+        """Acts alike until either loads another graph."""
+        return copy.copy(self)
 
     def act(self, steps: Steps, memories: Array) -> tuple[Actions, Choices, Array | None]:
         """One row for each record, endings included. The last result is the next memories, if it has any."""

@@ -192,9 +192,13 @@ class BehaviorSettings(Section):
     @property
     def credit_steps(self) -> float:
         """How many steps back a reward reaches through an on-policy algorithm's advantages."""
-        hyper, reward = self.hyperparameters, self.reward_signals.extrinsic
-        assert isinstance(hyper, OnPolicyHyperparameters) and reward
-        return 1 / max(1 - reward.gamma * hyper.lambd, 1 / self.time_horizon)
+        assert isinstance(self.hyperparameters, OnPolicyHyperparameters)
+        gamma = max(signal.gamma for signal in self.reward_signals.enabled().values())
+        return 1 / max(1 - gamma * self.hyperparameters.lambd, 1 / self.time_horizon)
+
+    @property
+    def demo_paths(self) -> list[str]:
+        return [user.demo_path for user in (self.reward_signals.gail, self.behavioral_cloning) if user]
 
     @property
     def steps_between_checkpoints(self) -> int:

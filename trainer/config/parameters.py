@@ -11,6 +11,10 @@ from trainer.config.fields import CountOrZero, Float32, Int32, Section
 class SamplerParameters(Section):
     seed: Int32 = -1
 
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        return tuple(value for name, value in self if name != "seed")
+
 
 class Constant(SamplerParameters):
     value: Float32 = 0.0
@@ -41,6 +45,10 @@ class MultiRange(SamplerParameters):
             raise ValueError("an interval starts above its end. Write each as [low, high].")
         return self
 
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        return tuple(bound for interval in self.intervals for bound in interval)
+
 
 SAMPLERS: dict[str, type[SamplerParameters]] = {
     "constant": Constant,
@@ -69,11 +77,16 @@ class Sampler(Section):
 
 class CompletionCriteria(Section):
     behavior: str
-    measure: Literal["reward", "progress"] = "reward"
+    measure: Literal["reward", "progress", "elo"] = "reward"
     min_lesson_length: CountOrZero = 0
     signal_smoothing: bool = True
     threshold: float = 0.0
     require_reset: bool = False
+
+    @field_validator("measure", mode="before")
+    @classmethod
+    def _elo_as_unitys_docs_spell_it(cls, measure: Any) -> Any:
+        return "elo" if measure in ("Elo", "ELO") else measure
 
     @model_validator(mode="after")
     def _progress_is_a_fraction(self) -> Self:
@@ -104,3 +117,8 @@ class Parameter(Section):
             if lesson.completion_criteria is None:
                 raise ValueError(f"lesson '{lesson.name}' is not the last, so it needs completion_criteria.")
         return self
+
+    @property
+    def criteria(self) -> list[CompletionCriteria]:
+        """Of every lesson but the last."""
+        return [lesson.completion_criteria for lesson in self.curriculum[:-1] if lesson.completion_criteria]

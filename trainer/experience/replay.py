@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from mlagents_envs.base_env import BehaviorSpec
 
-from communicator.game import DECISION, DONE, Array
+from communicator.game import DECISION, Array
 from trainer.experience import pictures
 from trainer.experience.rollout import Trajectories
 from trainer.experience.spans import Spans
@@ -17,14 +17,19 @@ class Draw(NamedTuple):
     """Sequences of steps, back to back. Rows are places in the replay's columns."""
 
     lengths: Array  # [sequences]
-    rows: Array  # [steps]
-    rewards: Array  # [steps]: discounted and summed, up to the reached record
-    discounts: Array  # [steps]: the weight of the reached record's value; 0 after a true ending
-    reached_rows: Array  # [steps]
+    paths: Array  # [steps, reach + 1]: a step's row and those after it; the last repeats if they run out
     # A network with memory must also see all that leads up to the reached records.
     window_lengths: Array  # [sequences]
     window_rows: Array
     reached_positions: Array  # [steps]: in the sequence's window
+
+    @property
+    def rows(self) -> Array:
+        return self.paths[:, 0]
+
+    @property
+    def reached_rows(self) -> Array:
+        return self.paths[:, -1]
 
 
 class Replay:
@@ -71,7 +76,7 @@ class Replay:
     def sequence_count(self) -> int:
         return int(np.count_nonzero(self._can_be_drawn[: self.end]))
 
-    def observations(self, rows: Array) -> list[Array]:
+    def observations(self, rows: Array | slice = slice(None)) -> list[Array]:
         return [self.columns[name][rows] for name in self._sensors]
 
     def add(self, trajectories: Trajectories, memories: Array | None = None) -> None:
@@ -134,8 +139,7 @@ class Replay:
         self._next_rows[decisions] = rows[is_outcome]
         self._can_be_drawn[decisions] = self.columns["begins_sequence"][decisions]
 
-    def draw(self, count: int, reach: int, gamma: float, random: np.random.Generator) -> Draw:
-        """Each step's rewards are summed over `reach` steps, or as many as its episode has so far."""
+    def draw(self, count: int, reach: int, random: np.random.Generator) -> Draw:
         length = self._sequence_length
         columns = [self._first_rows(count, random)]
         for _ in range(length + reach - 1):
@@ -144,18 +148,11 @@ class Replay:
         is_step = windows[:, 1:] != windows[:, :-1]
         step_counts = is_step.sum(1)
 
-        rewards = self.columns["rewards"][windows[:, 1:]] * is_step.astype(np.float64)
-        sums = sum(gamma**ahead * rewards[:, ahead : ahead + length] for ahead in range(reach))
         sequences, positions = np.nonzero(is_step[:, :length])
         reached_positions = np.minimum(positions + reach, step_counts[sequences])
-        reached_rows = windows[sequences, reached_positions]
         return Draw(
             lengths=np.minimum(step_counts, length),
-            rows=windows[sequences, positions],
-            rewards=np.asarray(sums)[sequences, positions],
-            discounts=gamma ** (reached_positions - positions)
-            * (self.columns["kinds"][reached_rows] != DONE),
-            reached_rows=reached_rows,
+            paths=windows[sequences[:, None], positions[:, None] + np.arange(reach + 1)],
             window_lengths=step_counts + 1,
             window_rows=windows[np.arange(length + reach) <= step_counts[:, None]],
             reached_positions=reached_positions,

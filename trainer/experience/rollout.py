@@ -1,13 +1,48 @@
 """The records of one behavior since its last update."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from communicator.game import Array, Steps
+from communicator.game import INTERRUPTED, Array, Steps
 from trainer.experience import pictures
-from trainer.experience.spans import Spans
+from trainer.experience.spans import Spans, sequences_of
+
+NOBODY = -1  # in place of a key
+
+
+def record_keys(episodes: Array, positions: Array) -> Array:
+    """A number that names each record for the whole run."""
+    return (episodes << 30) + positions
+
+
+class Company(NamedTuple):
+    """Each record's teammates, as the keys of their records."""
+
+    keys: Array  # int64 [records]: its own
+    mates: Array  # int64 [records, most teammates]: their latest records
+    heirs: Array  # int64 [records]: for a true ending, the step in progress of a teammate who outlasts it
+    mates_rewards: Array  # [records]: what they earned for themselves since its previous record
+
+    @classmethod
+    def alone(cls, keys: Array) -> "Company":
+        return cls(keys, np.zeros((len(keys), 0), np.int64), np.full(len(keys), NOBODY), np.zeros(len(keys)))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Company"]) -> "Company":
+        if len(parts) == 1:
+            return parts[0]
+        width = max(part.mates.shape[1] for part in parts)
+        padded = (part._replace(mates=_widened(part.mates, width)) for part in parts)
+        return cls(*map(np.concatenate, zip(*padded, strict=True)))
+
+    def rows_of(self, keys: Array) -> Array:
+        """Where the records with these keys are among its own, or NOBODY."""
+        order = np.argsort(self.keys)
+        rows = order[np.searchsorted(self.keys, keys, sorter=order) % len(order)]
+        return np.where(self.keys[rows] == keys, rows, NOBODY)
 
 
 class Choices(NamedTuple):
@@ -32,12 +67,20 @@ class Trajectories:
     allowed_actions: Array
     choices: Choices
     observations: list[Array]  # images are packed
+    company: Company | None = None
 
     def total_rewards(self) -> Array:
-        return np.add(self.rewards, self.group_rewards, dtype=np.float64)
+        total = np.add(self.rewards, self.group_rewards, dtype=np.float64)
+        return total + self.company.mates_rewards if self.company else total
 
     def rows_with_outcome(self) -> Array:
         return np.flatnonzero(self.episodes[:-1] == self.episodes[1:])
+
+    def steps_in_sequences(self, length: int) -> Spans:
+        """Those of `sequences_of`, less each episode's last record, which has no outcome to learn from."""
+        sequences = sequences_of(self.episodes, length)
+        is_last = np.append(self.episodes[:-1] != self.episodes[1:], True)
+        return sequences._replace(lengths=sequences.lengths - is_last[sequences.lasts])
 
 
 class Rollout:
@@ -47,9 +90,11 @@ class Rollout:
         self._sequence_length = sequence_length
         self._planes: pictures.Planes = {}
         self._columns: list[Array] = []
+        self._companies: list[Company] = []
         self._length = 0
 
-    def append(self, episodes: Array, steps: Steps, choices: Choices) -> None:
+    def append(self, episodes: Array, steps: Steps, choices: Choices, company: Company | None = None) -> None:
+        """`company` is given always or never."""
         values = (
             episodes,
             steps.kinds,
@@ -67,6 +112,8 @@ class Rollout:
         for column, value in zip(self._columns, values, strict=True):
             column[start:end] = value
         self._length = end
+        if company:
+            self._companies.append(company)
 
     def take(self, open_episodes: Array) -> Trajectories:
         """Empties the rollout, but for each open episode's unfinished sequence.
@@ -79,20 +126,37 @@ class Rollout:
         whole_sequences = (spans.lengths - 1) // self._sequence_length * self._sequence_length
         cuts = np.where(np.isin(serials[spans.starts], open_episodes), whole_sequences, spans.lengths)
         past_cut = spans.positions() - np.repeat(cuts, spans.lengths)
-        taken, kept = order[past_cut <= 0], order[past_cut >= 0]
+        company = Company.joined(self._companies) if self._companies else None
+        columns, taken_company = self._copy(order[(past_cut <= 0) & (serials >= 0)], company)
+        kept, kept_company = self._copy(order[past_cut >= 0], company)
 
-        columns = [column[taken] for column in self._columns]
-        self._length, self._planes = len(kept), {}
-        for column in self._columns:
-            column[: len(kept)] = column[kept]
+        self._length, self._planes = len(kept[0]), {}
+        self._companies = [kept_company] if kept_company else []
+        for column, values in zip(self._columns, kept, strict=True):
+            column[: len(values)] = values
             if column.dtype == object:
-                column[len(kept) :] = None
-                pictures.shared(column[: len(kept)], self._planes)
-        episodes, kinds, rewards, group_rewards, allowed, continuous, discrete, log_probs, *observations = (
-            columns
+                column[len(values) :] = None
+                pictures.shared(values, self._planes)
+        episodes, kinds, rewards, group_rewards, allowed, *others = columns
+        choices, observations = Choices(*others[:3]), others[3:]
+        return Trajectories(
+            episodes, kinds, rewards, group_rewards, allowed, choices, observations, taken_company
         )
-        choices = Choices(continuous, discrete, log_probs)
-        return Trajectories(episodes, kinds, rewards, group_rewards, allowed, choices, observations)
+
+    def _copy(self, rows: Array, company: Company | None) -> tuple[list[Array], Company | None]:
+        """Teammates' records that are not among `rows` follow them, each as an episode with no step."""
+        if not company:
+            return [column[rows] for column in self._columns], None
+        extras = np.setdiff1d(company.rows_of(company.mates[rows]), np.append(rows, NOBODY))
+        rows, count = np.append(rows, extras), len(rows)
+        columns = [column[rows] for column in self._columns]
+        columns[0][count:], columns[1][count:] = -1 - np.arange(len(extras)), INTERRUPTED
+        return columns, Company(*(column[rows] for column in company))
+
+
+def _widened(mates: Array, width: int) -> Array:
+    missing = width - mates.shape[1]
+    return np.hstack([mates, np.full((len(mates), missing), NOBODY)]) if missing else mates
 
 
 def _grown(rows: Array, capacity: int) -> Array:

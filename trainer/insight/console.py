@@ -29,6 +29,11 @@ def summary_line(behavior: str, summary: Summary, last_step: int | None, is_trai
     parts.append("Training" if is_training else "Not Training")
     if GROUP_REWARD in summary.scalars:
         parts.append(f"Mean Group Reward: {summary.scalars[GROUP_REWARD]:.3f}")
+    if "Self-play/ELO" in summary.scalars:
+        parts.append(f"ELO: {summary.scalars['Self-play/ELO']:.3f}")
+    if "Self-play/Win Rate" in summary.scalars:
+        rates = (summary.scalars[f"Self-play/{outcome} Rate"] for outcome in ("Win", "Draw", "Loss"))
+        parts.append("Won {:.0%}, drew {:.0%}, lost {:.0%}".format(*rates))
     if rewards:
         parts.append(f"Episodes: {len(rewards)}")
     parts.append(_pace(summary.steps_per_second, None if last_step is None else last_step - step))

@@ -16,7 +16,7 @@ class EpisodeLog:
         self._rows: list[str] = []
 
     def add(self, progress: Progress, episodes: Sequence[Episode]) -> None:
-        for reward, group_reward, length, interrupted in episodes:
+        for reward, group_reward, length, interrupted, *_ in episodes:
             ended_by = "interrupted" if interrupted else "done"
             # Nine digits hold any float32, which is what games send.
             self._rows.append(

@@ -98,7 +98,10 @@ class Reporter:
         if event.progress.step == tally.previous.step and not tally.has_episodes:
             return
         summary = tally.summarize(event.progress)
+        summary.scalars.update(event.scalars)
         self._console.say(summary_line(event.behavior, summary, behavior.last_step, self._folder is not None))
+        for remark in event.remarks:
+            self._console.say(remark)
         if behavior.tensorboard:
             summary.scalars["Is Training"] = 1.0
             behavior.tensorboard.add(summary)

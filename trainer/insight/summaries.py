@@ -36,12 +36,14 @@ class Tally:
         return REWARD in self._values
 
     def add_episodes(self, episodes: Sequence[Episode]) -> None:
-        for reward, group_reward, length, _ in episodes:
-            self._values[REWARD].append(reward)
-            self._values[GROUP_REWARD].append(group_reward)
-            self._values[EPISODE_LENGTH].append(length)
-            self._values["Policy/Extrinsic Reward"].append(self._reward_strength * (reward + group_reward))
-            self._has_group_reward |= group_reward != 0
+        for episode in episodes:
+            self._values[REWARD].append(episode.reward)
+            self._values[EPISODE_LENGTH].append(episode.length)
+            total = episode.reward + episode.group_reward
+            self._values["Policy/Extrinsic Reward"].append(self._reward_strength * total)
+            if not episode.left_early:  # or else it missed some of its group's reward
+                self._values[GROUP_REWARD].append(episode.group_reward)
+            self._has_group_reward |= episode.group_reward != 0
 
     def add_metrics(self, metrics: Mapping[str, float]) -> None:
         for tag, value in metrics.items():

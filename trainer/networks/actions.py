@@ -23,6 +23,16 @@ def by_branch(values: Tensor, branch_sizes: Sequence[int]) -> list[Tensor]:
     return [values[:, start:end] for start, end in pairwise(accumulate(branch_sizes, initial=0))]
 
 
+def action_width(spec: ActionSpec) -> int:
+    """With the discrete actions as one-hots."""
+    return spec.continuous_size + sum(spec.discrete_branches)
+
+
+def _for_game(continuous: Tensor, is_squashed: bool) -> Tensor:
+    """Unless squashed, three deviations of the initial policy span -1 to 1, as in mlagents-learn."""
+    return torch.tanh(continuous) if is_squashed else torch.clamp(continuous, -3.0, 3.0) / 3.0
+
+
 @dataclass(frozen=True)
 class Gaussian:
     mean: Tensor  # [agents, continuous size]
@@ -30,8 +40,7 @@ class Gaussian:
     is_squashed: bool = False
 
     def for_game(self, continuous: Tensor) -> Tensor:
-        """Unless squashed, three deviations of the initial policy span -1 to 1, as in mlagents-learn."""
-        return torch.tanh(continuous) if self.is_squashed else torch.clamp(continuous, -3.0, 3.0) / 3.0
+        return _for_game(continuous, self.is_squashed)
 
     def sample(self, normal_noise: Tensor) -> Tensor:
         return self.mean + torch.exp(self.log_deviation) * normal_noise
@@ -110,6 +119,9 @@ class ActionHead(nn.Module):
                 self.log_deviation = nn.Parameter(torch.zeros(1, spec.continuous_size))
         if spec.discrete_branches:
             self.logits = Dense(inputs, sum(spec.discrete_branches), gain=0.1)
+
+    def for_game(self, continuous: Tensor) -> Tensor:
+        return _for_game(continuous, self._squashed)
 
     def forward(self, hidden: Tensor, allowed: Tensor) -> ActionDistribution:
         """`allowed` is 1.0 for each discrete action that may be taken, and 0.0 for the others."""

@@ -2,11 +2,13 @@
 
 from itertools import pairwise
 
+import numpy as np
 import torch
 from mlagents_envs.base_env import ActionSpec
 from torch import Tensor, nn
 from torch.nn import functional
 
+from communicator.game import Array
 from trainer.config.behavior import NetworkSettings
 from trainer.networks.dense import Dense
 from trainer.networks.encoder import Encoder
@@ -20,33 +22,54 @@ _MIN_TWIN_WIDTH, _MIN_TWIN_DEPTH = 64, 2
 class _Critic(nn.Module):
     """Outputs are in multiples of `unit`, so that huge rewards need no huge weights."""
 
-    head: nn.Module
     unit: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, unit_count: int) -> None:
         super().__init__()
-        self.register_buffer("unit", torch.ones((), dtype=torch.float32))
+        self.register_buffer("unit", torch.ones(unit_count))
 
     @torch.no_grad()
-    def change_unit(self, magnitude: float) -> float:
-        """Keeps every estimate as it is (van Hasselt et al. 2016). The unit is never below 1."""
-        unit = min(max(magnitude, 1.0), torch.finfo(torch.float32).max)
-        for weights in self.head.parameters():
-            weights.mul_(self.unit / unit)
-        self.unit.fill_(unit)
-        return unit
+    def change_units(self, magnitudes: Array) -> Array:
+        """Keeps every estimate as it is (van Hasselt et al. 2016). A unit is never below 1."""
+        units = magnitudes.clip(1.0, np.finfo(np.float32).max)
+        new = torch.from_numpy(units).float().to(self.unit.device)
+        self._rescale(self.unit / new)
+        self.unit.copy_(new)
+        return units
+
+    def _rescale(self, factors: Tensor) -> None:
+        raise NotImplementedError
 
 
 class StateCritic(_Critic):
-    def __init__(self, inputs: int, settings: NetworkSettings, shared: Encoder | None = None) -> None:
-        super().__init__()
+    """A value for each reward signal. It works in three stages, so that `Recall` can run the middle one."""
+
+    def __init__(
+        self, inputs: int, settings: NetworkSettings, signal_count: int = 1, shared: Encoder | None = None
+    ) -> None:
+        super().__init__(signal_count)
         self.encoder = shared or Encoder(inputs, settings)
-        self.head = Dense(self.encoder.size, 1)
+        self.head = Dense(self.encoder.size, signal_count)
         nn.init.xavier_uniform_(self.head.weight)
 
-    def forward(self, percept: Percept, sequences: Sequences | None) -> Tensor:
-        """[steps, 1]"""
-        return self.head(self.encoder(percept, sequences))
+    def view(self, percept: Percept, *teammates: Tensor) -> tuple[Percept, Tensor]:
+        """What the encoder gets, and what passes it by."""
+        return percept, percept.features[:, :0]
+
+    def estimates(self, hidden: Tensor, aside: Tensor) -> Tensor:
+        return self.head(hidden)
+
+    def forward(self, percept: Percept, sequences: Sequences | None, *teammates: Tensor) -> Tensor:
+        seen, aside = self.view(percept, *teammates)
+        return self.estimates(self.encoder(seen, sequences), aside)
+
+    def _outputs(self) -> list[nn.Linear]:
+        return [self.head]
+
+    def _rescale(self, factors: Tensor) -> None:
+        for layer in self._outputs():
+            layer.weight.mul_(factors[:, None])
+            layer.bias.mul_(factors)
 
 
 class _TwinDense(nn.Module):
@@ -64,15 +87,18 @@ class _TwinDense(nn.Module):
 class TwinCritic(_Critic):
     """Two estimates of each action's value. Continuous actions are inputs, and discrete ones outputs."""
 
-    def __init__(self, inputs: int, actions: ActionSpec, settings: NetworkSettings) -> None:
-        super().__init__()
+    def __init__(
+        self, inputs: int, actions: ActionSpec, settings: NetworkSettings, signal_count: int
+    ) -> None:
+        super().__init__(1)  # one unit, which the temperature has too
+        self._signal_count = signal_count
         # The memory sees no actions, so that other actions can be tried against the same past.
         self.encoder = Encoder(inputs, settings) if settings.memory else None
         inputs += actions.continuous_size + (self.encoder.size if self.encoder else 0)
         width = max(settings.hidden_units, _MIN_TWIN_WIDTH)
         sizes = [inputs, *[width] * max(settings.num_layers, _MIN_TWIN_DEPTH)]
         self.layers = nn.ModuleList(_TwinDense(*pair) for pair in pairwise(sizes))
-        self.head = _TwinDense(width, max(sum(actions.discrete_branches), 1), gain=0.1)
+        self.head = _TwinDense(width, signal_count * max(sum(actions.discrete_branches), 1), gain=0.1)
 
     def situation(self, percept: Percept, sequences: Sequences | None) -> Tensor:
         """All that the estimates depend on but the action."""
@@ -82,10 +108,14 @@ class TwinCritic(_Critic):
         return torch.cat([present, self.encoder(percept, sequences)], 1)
 
     def forward(self, situation: Tensor, continuous: Tensor | None) -> Tensor:
-        """[2, steps, sum of branch sizes or 1]"""
+        """[2, steps, signals, sum of branch sizes or 1]"""
         hidden = situation if continuous is None else torch.cat([situation, continuous], 1)
         hidden = hidden.expand(2, -1, -1)
         for layer in self.layers:
             hidden = layer(hidden)
             hidden = functional.silu(functional.layer_norm(hidden, hidden.shape[2:]))
-        return self.head(hidden)
+        return self.head(hidden).view(2, len(situation), self._signal_count, -1)
+
+    def _rescale(self, factors: Tensor) -> None:
+        for weights in self.head.parameters():
+            weights.mul_(factors)

@@ -1,5 +1,7 @@
 """What can be told about a behavior's networks without torch."""
 
+import re
+
 from mlagents_envs.base_env import BehaviorSpec, ObservationType
 
 from trainer.config.behavior import NetworkSettings
@@ -22,3 +24,9 @@ def steering_goals(spec: BehaviorSpec, settings: NetworkSettings) -> list[int]:
         and len(sensor.shape) != ENTITIES
         and all(sensor.shape)
     ]
+
+
+def stack_size(sensor_name: str) -> int:
+    """From the name that Unity gives a stacked sensor."""
+    match = re.match(r"StackingSensor_size([1-9][0-9]{0,3})_", sensor_name)
+    return int(match[1]) if match else 1

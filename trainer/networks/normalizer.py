@@ -20,7 +20,7 @@ class Normalizer(nn.Module):
         super().__init__()
         self.register_buffer("mean", torch.zeros(size))
         self.register_buffer("inverse_deviation", torch.ones(size))
-        self.register_buffer("count", torch.zeros((), dtype=torch.int64))
+        self.register_buffer("count", torch.zeros(size, dtype=torch.int64))  # a game may gain observations
         self.register_buffer("exact_mean", torch.zeros(size, dtype=torch.float64))
         # Starting at 1, as in mlagents-learn, keeps a constant input from dividing by zero.
         self.register_buffer("squared_deviations", torch.ones(size, dtype=torch.float64))
@@ -30,7 +30,7 @@ class Normalizer(nn.Module):
 
     def observe(self, values: Tensor) -> None:
         """Merges a batch into the statistics (Chan, Golub and LeVeque 1979)."""
-        added, before = len(values), int(self.count)
+        added, before = len(values), self.count.clone()
         mean = values.mean(0, dtype=torch.float64)
         shift = mean - self.exact_mean
         self.count += added

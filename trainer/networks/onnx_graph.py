@@ -58,13 +58,20 @@ class OnnxGraph:
             graph.initializer.append(numpy_helper.from_array(stored, name))
             graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, stored.shape))
 
-    def serialize(self) -> bytes:
+    def serialize(self, weights: Mapping[str, Tensor] | None = None) -> bytes:
         model = onnx.ModelProto()
         model.CopyFrom(self._model)
         for name in sorted(self._weight_names):
-            weights = operator.attrgetter(name)(self._module).detach().cpu().numpy()
-            model.graph.initializer.append(numpy_helper.from_array(weights, name))
+            tensor = weights[name] if weights else operator.attrgetter(name)(self._module)
+            model.graph.initializer.append(numpy_helper.from_array(tensor.detach().cpu().numpy(), name))
         return model.SerializeToString()
+
+    def weights_in(self, serialized: bytes) -> dict[str, Tensor]:
+        """What `serialize` needs to write it again."""
+        stored = onnx.load_from_string(serialized).graph.initializer
+        return {
+            t.name: torch.tensor(numpy_helper.to_array(t)) for t in stored if t.name in self._weight_names
+        }
 
     def add(self, operation: str, *inputs: Any, **attributes: Any) -> str:
         """Appends a node, and returns the name of its output. Inputs are names, or numbers to store."""

@@ -8,12 +8,15 @@ from mlagents_envs.base_env import BehaviorSpec
 
 from communicator.game import Steps
 from trainer.collect.brain import Brain
+from trainer.collect.curriculum import Curriculum
 from trainer.collect.policy import Policy
+from trainer.collect.self_play import League, RosterState
 from trainer.config.settings import RunSettings
 from trainer.events import BehaviorAppeared, Emit, Notice
+from trainer.experience.demonstrations import demo_files
 from trainer.networks.kinds import ENTITIES, IMAGE, VECTOR
 from trainer.run import support
-from trainer.run.folder import RunFolder
+from trainer.run.folder import RunFolder, is_from_mlagents
 from trainer.run.footprint import MemoryBudget
 from trainer.run.learner_link import LearnerLink, NewLearner
 from trainer.run.start import Source, StartingPoint
@@ -29,6 +32,8 @@ class BrainFactory:
         learner: LearnerLink,
         seed: int,
         has_step_limit: bool,
+        curriculum: Curriculum,
+        league: League,
         emit: Emit,
     ) -> None:
         self._settings = settings
@@ -37,6 +42,7 @@ class BrainFactory:
         self._learner = learner
         self._seed = seed
         self._has_step_limit = has_step_limit
+        self._curriculum, self._league = curriculum, league
         self._emit = emit
         self._budget = MemoryBudget()
 
@@ -47,6 +53,8 @@ class BrainFactory:
         support.check_behavior(name, first_steps.spec, settings)
         self._start.source_of(name)
         if self._is_training:
+            for path in settings.demo_paths:
+                demo_files(path)
             self._budget.reserve(first_steps, settings, self._settings.env_settings.num_envs)
 
     def create(self, first_steps: Steps) -> Brain:
@@ -55,7 +63,7 @@ class BrainFactory:
         source = self._start.source_of(name)
         # By name, so that the order in which behaviors appear changes nothing.
         name_hash = zlib.crc32(name.encode())
-        start, graph = self._learner.add(
+        standing, graph = self._learner.add(
             NewLearner(
                 name,
                 spec,
@@ -63,16 +71,27 @@ class BrainFactory:
                 self._seed + name_hash,
                 source,
                 first_steps.uses_barracuda,
+                first_steps.float_image_order,
                 self._is_training,
             )
         )
-        last_step = None
+        start, last_step = standing.progress, None
+        if not standing.self_play and (elo := self._start.saved_elo(name)) is not None:
+            standing = standing._replace(self_play=RosterState(elo))
         if self._has_step_limit:
             last_step = settings.max_steps + (0 if self._is_training else start.step)
         if self._is_training and start.step < settings.max_steps:
             self._start.claim_folder()
 
         self._emit(BehaviorAppeared(name, _describe(spec), start, last_step))
+        if source.path and _is_scrambled_upstream(first_steps) and is_from_mlagents(source.path):
+            self._emit(
+                Notice(
+                    f"mlagents-learn saw the uncompressed images of '{name}' scrambled. From here on they "
+                    "are as Unity gives them to the model, so expect the reward to drop for a while.",
+                    is_warning=True,
+                )
+            )
         for notice in self._notices(name, source, start.step, last_step):
             self._emit(notice)
         random = np.random.default_rng([self._seed, name_hash, start.step])
@@ -81,8 +100,11 @@ class BrainFactory:
             settings=settings,
             policy=Policy(spec, graph, random, settings.network_settings.deterministic),
             learner=self._learner if self._is_training else None,
-            start=start,
+            start=standing,
             last_step=last_step,
+            curriculum=self._curriculum,
+            league=self._league,
+            random=random,
             emit=self._emit,
         )
 
@@ -107,6 +129,13 @@ class BrainFactory:
             yield Notice(f"'{name}' is trained with deterministic actions, {advice}", is_warning=True)
         if last_step is not None and step >= last_step:
             yield Notice(f"{name} has reached max_steps ({last_step}). To go on, raise it with --max-steps.")
+
+
+def _is_scrambled_upstream(steps: Steps) -> bool:
+    has_colors = any(
+        values.ndim == 4 and values.shape[1] > 1 and values.dtype != np.uint8 for values in steps.observations
+    )
+    return has_colors and steps.float_image_order == "hwc" and not steps.uses_barracuda
 
 
 def _describe(spec: BehaviorSpec) -> str:

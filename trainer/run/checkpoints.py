@@ -8,20 +8,26 @@ from typing import Any
 import torch
 from mlagents_envs.base_env import BehaviorSpec
 
+from trainer.collect.self_play import Rated, RosterState
 from trainer.config.behavior import BehaviorSettings
 from trainer.errors import TrainerError
 from trainer.networks.kinds import IMAGE, steering_goals
+from trainer.networks.onnx_graph import OnnxGraph
+from trainer.run import upstream
 from trainer.run.folder import RunFolder, write_atomically, write_json
+from trainer.run.transplant import GOALS
 
 FORMAT_VERSION = 2
 
 
 def layout_of(spec: BehaviorSpec, settings: BehaviorSettings) -> dict[str, Any]:
-    """What must be equal for saved weights to fit. What a behavior does not use is None, or absent."""
+    """What decides the networks' shapes. What a behavior does not use is None."""
     network = settings.network_settings
     shapes = [list(sensor.shape) for sensor in spec.observation_specs]
     return {
         "observation shapes": shapes,
+        "sensor names": [sensor.name for sensor in spec.observation_specs],
+        "reward signals": list(settings.reward_signals.enabled()),
         "continuous actions": spec.action_spec.continuous_size,
         "discrete branches": list(spec.action_spec.discrete_branches),
         "trainer_type": settings.trainer_type,
@@ -31,28 +37,61 @@ def layout_of(spec: BehaviorSpec, settings: BehaviorSettings) -> dict[str, Any]:
         "shared_critic": getattr(settings.hyperparameters, "shared_critic", False),
         "vis_encode_type": network.vis_encode_type if IMAGE in map(len, shapes) else None,
         "memory_size": network.memory.memory_size if network.memory else None,
-        "sensors under goal_conditioning_type hyper": steering_goals(spec, network) or None,
+        GOALS: steering_goals(spec, network) or None,
     }
 
 
-def read_checkpoint(path: Path) -> dict[str, Any]:
+def read_checkpoint(path: Path, signals: list[str]) -> dict[str, Any]:
+    """In today's format. `signals` are the rewards whose values to take from one of mlagents-learn."""
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # what a damaged file raises depends on where the damage is
         raise TrainerError(
             f"{path} is damaged, or is not a checkpoint. Replace it with a numbered .pt file from its folder."
         ) from error
+    unknown = TrainerError(
+        f"{path} was written neither by this trainer nor by a release of mlagents-learn that it can read. "
+        "Start a new run with another --run-id."
+    )
+    if upstream.is_upstream(checkpoint):
+        try:
+            return upstream.converted(checkpoint, path, signals)
+        except KeyError as error:
+            raise unknown from error
     if not isinstance(checkpoint, dict) or "format_version" not in checkpoint:
-        raise TrainerError(
-            f"{path} was not written by this trainer. Checkpoints from mlagents-learn cannot be loaded yet; "
-            "start a new run with another --run-id."
-        )
+        raise unknown
     if checkpoint["format_version"] > FORMAT_VERSION:
         raise TrainerError(f"{path} was written by a newer release of this trainer. Upgrade to open it.")
-    if checkpoint["format_version"] == 1:
-        checkpoint |= {"uses_barracuda": False, "replay": None}
-        checkpoint["networks"]["critic.unit"] = torch.ones(())
-    return checkpoint
+    return _from_format_1(checkpoint) if checkpoint["format_version"] == 1 else checkpoint
+
+
+def _from_format_1(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    networks = checkpoint["networks"]
+    networks["critic.unit"] = torch.ones(1)
+    for name in [name for name in networks if name.endswith(".count")]:
+        networks[name] = networks[name].expand(len(networks[name.replace(".count", ".mean")]))
+    checkpoint["layout"] |= dict.fromkeys(["vis_encode_type", "memory_size", GOALS]) | {
+        "reward signals": ["extrinsic"]
+    }
+    return checkpoint | {
+        "replay": None,
+        "self_play": None,
+        "reward_optimizers": {},
+        "cloning_optimizer": None,
+    }
+
+
+def packed_roster(roster: RosterState, graph: OnnxGraph) -> dict[str, Any]:
+    """Snapshots are stored as weights, which outlast any change to the acting graph."""
+    snapshots = [{"elo": rated.elo, "weights": graph.weights_in(rated.graph)} for rated in roster.snapshots]
+    return roster._asdict() | {"snapshots": snapshots}
+
+
+def unpacked_roster(saved: dict[str, Any], graph: OnnxGraph) -> RosterState:
+    snapshots = [
+        Rated(graph.serialize(snapshot["weights"]), snapshot["elo"]) for snapshot in saved["snapshots"]
+    ]
+    return RosterState(**saved)._replace(snapshots=snapshots)
 
 
 def write_checkpoint(
@@ -83,6 +122,10 @@ def write_checkpoint(
         "checkpoints": entries[-keep:],
         "final_checkpoint": entry | {"file_path": str(folder.model(behavior))},
     }
+    if state["self_play"]:
+        status[behavior]["elo"] = state["self_play"]["elo"]
+    for parameter, lesson in state["lessons"].items():
+        status.setdefault(parameter, {})["lesson_num"] = lesson
     status.setdefault("metadata", {}).update(
         stats_format_version="0.3.0", torch_version=str(torch.__version__)
     )

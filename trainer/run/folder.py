@@ -5,6 +5,7 @@ import json
 import os
 import re
 import time
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from trainer.config.settings import SAVED_CONFIG_NAME
 from trainer.errors import TrainerError
 
 _RESERVED_NAME = re.compile(
-    r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|run_logs|configuration\.yaml", re.IGNORECASE
+    r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|run_logs|configuration\.yaml|mlagents-original", re.IGNORECASE
 )
 _UNSAFE_CHARACTER = re.compile(r'[\x00-\x1f\x7f-\x9f%/\\:*?"<>|]|^[. ]|[. ]$')
 _REPLACE_ATTEMPTS = 10
@@ -56,10 +57,19 @@ def replay_files(folder: Path) -> list[Path]:
     return [path for path in folder.glob("*.npz") if re.fullmatch(r"\d+-\d+-[0-9a-f]+", path.stem)]
 
 
+def is_from_mlagents(checkpoint: Path) -> bool:
+    """Told without torch, from the name of a tensor that only its checkpoints have."""
+    with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(checkpoint) as archive:
+        indexes = [name for name in archive.namelist() if name.endswith("/data.pkl")]
+        return any(b"_GlobalSteps__global_step" in archive.read(name) for name in indexes)
+    return False
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.configuration = path / SAVED_CONFIG_NAME
+        self.originals = path / "mlagents-original"
         self.logs = path / "run_logs"
         self.status = self.logs / "training_status.json"
         self.timers = self.logs / "timers.json"
@@ -101,6 +111,21 @@ class RunFolder:
             return dict(json.loads(self.status.read_bytes()))
         except (FileNotFoundError, ValueError, TypeError):
             return {}
+
+    def saved_lessons(self) -> dict[str, int]:
+        entries = self.read_status().items()
+        return {name: entry["lesson_num"] for name, entry in entries if "lesson_num" in entry}
+
+    def keep_originals(self) -> bool:
+        """Copies what mlagents-learn wrote and this trainer will replace or prune. True if it did so now."""
+        if self.originals.exists() or not any(map(is_from_mlagents, self.path.glob("*/checkpoint.pt"))):
+            return False
+        partial = self.originals.with_name(f"{self.originals.name}.partial")
+        saved = [path for path in self.results() if path.suffix in (".pt", ".onnx")]
+        for path in filter(Path.is_file, [*saved, self.configuration, *self.logs.glob("*.*")]):
+            write_atomically(partial / path.relative_to(self.path), path.read_bytes())
+        partial.rename(self.originals)
+        return True
 
     def results(self) -> list[Path]:
         """The files that training wrote. A run that never got a step has none."""

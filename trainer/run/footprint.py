@@ -1,7 +1,6 @@
 """How much memory each behavior's experience will take, and whether the machine has it."""
 
 import math
-import re
 
 import psutil
 
@@ -10,7 +9,7 @@ from trainer.config.behavior import BehaviorSettings, OnPolicyHyperparameters, S
 from trainer.errors import TrainerError
 from trainer.events import Notice
 from trainer.experience import pictures
-from trainer.networks.kinds import IMAGE
+from trainer.networks.kinds import IMAGE, stack_size
 
 _LEFT_FOR_PROGRAMS = 1e9  # bytes, for the trainer itself, the games and the system
 _BOOKKEEPING_BYTES = 32  # of a record
@@ -34,19 +33,13 @@ def bytes_per_record(steps: Steps, settings: BehaviorSettings) -> float:
         if len(sensor.shape) == IMAGE:
             channels, *plane = sensor.shape
             plane_bytes = math.prod(plane) * pictures.compact(values).itemsize + _OBJECT_BYTES
-            images += channels * (_POINTER_BYTES + plane_bytes / _stack_size(sensor.name))
+            images += channels * (_POINTER_BYTES + plane_bytes / stack_size(sensor.name))
         else:
             vectors += 4 * math.prod(sensor.shape)
     if not isinstance(settings.hyperparameters, SACHyperparameters):
         return _IMAGE_COPIES * images + _VECTOR_COPIES * vectors
     # The actor's and the critic's state, for each sequence.
     return images + vectors + (2 * 4 * memory.memory_size / memory.sequence_length if memory else 0)
-
-
-def _stack_size(sensor_name: str) -> int:
-    """From the name that Unity gives a stacked sensor."""
-    match = re.match(r"StackingSensor_size([1-9][0-9]{0,3})_", sensor_name)
-    return int(match[1]) if match else 1
 
 
 class MemoryBudget:

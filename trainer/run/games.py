@@ -10,8 +10,7 @@ from communicator.unity.conversation import Setup
 from communicator.unity.editor import EditorGame
 from communicator.unity.player import Launch, PlayerGame, RestartLimits
 from trainer.config.fields import INT32_MAX
-from trainer.config.parameters import Constant, Gaussian, MultiRange, SamplerParameters, Uniform
-from trainer.config.settings import MAX_GAMES, RunSettings
+from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
 from unity_sample import SCENES
 
@@ -62,23 +61,6 @@ def _command(env_path: str) -> list[str]:
 
 def _setup(settings: RunSettings, seed: int, game: int) -> Setup:
     engine = settings.engine_settings.model_dump(exclude={"no_graphics", "no_graphics_monitor"})
-    messages = [side_channels.engine_settings(**engine)]
-    for position, (name, parameter) in enumerate((settings.environment_parameters or {}).items(), start=1):
-        sampler = parameter.curriculum[0].value.sampler_parameters
-        # Each sampler in each game needs its own seed, or all would draw the same values.
-        sampler_seed = (sampler.seed if sampler.seed != -1 else seed + position * MAX_GAMES) + game
-        messages.append(_parameter_message(name, sampler, sampler_seed & INT32_MAX))
     env = settings.env_settings
-    return Setup((seed + game) & INT32_MAX, env.num_areas, b"".join(messages), env.float_image_order)
-
-
-def _parameter_message(name: str, sampler: SamplerParameters, seed: int) -> bytes:
-    match sampler:
-        case Uniform():
-            return side_channels.uniform_parameter(name, seed, sampler.min_value, sampler.max_value)
-        case Gaussian():
-            return side_channels.gaussian_parameter(name, seed, sampler.mean, sampler.st_dev)
-        case MultiRange():
-            return side_channels.multi_range_parameter(name, seed, sampler.intervals)
-    assert isinstance(sampler, Constant)
-    return side_channels.constant_parameter(name, sampler.value)
+    side_channel = side_channels.engine_settings(**engine)
+    return Setup((seed + game) & INT32_MAX, env.num_areas, side_channel, env.float_image_order)

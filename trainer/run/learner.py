@@ -9,21 +9,34 @@ import torch
 from mlagents_envs.base_env import BehaviorSpec
 from torch import Tensor, nn
 
+from trainer.algorithms.cloning import Cloning
 from trainer.algorithms.feeding import Feeder
+from trainer.algorithms.poca import POCA
 from trainer.algorithms.ppo import PPO
 from trainer.algorithms.sac import SAC
+from trainer.collect.brain import Standing
 from trainer.config.behavior import BehaviorSettings, SACHyperparameters
 from trainer.errors import TrainerError
-from trainer.events import Notice, Progress
+from trainer.events import Emit, Notice, Progress
+from trainer.experience.demonstrations import load_demonstrations
 from trainer.experience.replay import Replay
 from trainer.experience.rollout import Trajectories
 from trainer.networks.actor import Actor
 from trainer.networks.critics import StateCritic, TwinCritic
 from trainer.networks.export import acting_graph, unity_graph
-from trainer.run.checkpoints import layout_of, read_checkpoint, write_checkpoint
+from trainer.networks.team_critic import TeamCritic
+from trainer.rewards.signals import Signals
+from trainer.run.checkpoints import (
+    layout_of,
+    packed_roster,
+    read_checkpoint,
+    unpacked_roster,
+    write_checkpoint,
+)
 from trainer.run.folder import RunFolder
 from trainer.run.footprint import replay_capacity
 from trainer.run.replay_files import ReplayFiles
+from trainer.run.restoring import restore
 
 _CPU = torch.device("cpu")
 # Below this many multiplications in a minibatch, handing work to another thread costs more than it saves.
@@ -54,22 +67,43 @@ class Learner:
         for part in (actor.senses, actor.encoder, actor.head):
             part.to(device)
 
-        feeder = Feeder(actor, device)
+        self._feeder = feeder = Feeder(actor, device)
+        self._signals = signals = Signals(feeder, settings.reward_signals)
+        inputs, signal_count = actor.senses.size, len(signals.names)
+        critic: StateCritic | TwinCritic
         self._algorithm: PPO | SAC
-        self._replay_files = self._saved_replay = None
+        self._replay_files = None
+        self._cloning: Cloning | None = None
         if isinstance(hyper, SACHyperparameters):
-            twins = TwinCritic(actor.senses.size, spec.action_spec, network).to(device)
+            critic = TwinCritic(inputs, spec.action_spec, network, signal_count).to(device)
             replay = Replay(spec, replay_capacity(settings), settings.sequence_length)
-            self._algorithm = SAC(feeder, twins, replay, settings, seed + 1)
+            self._algorithm = SAC(feeder, critic, signals, replay, settings, seed + 1)
             self._replay_files = ReplayFiles(replay, settings.sequence_length, hyper.save_replay_buffer)
-            self._networks = nn.ModuleDict({"actor": actor, "critic": twins})
+        elif settings.trainer_type == "poca":
+            critic = TeamCritic(inputs, spec.action_spec, network, signal_count).to(device)
+            self._algorithm = POCA(feeder, critic, signals, settings, seed + 1)
         else:
             shared = actor.encoder if self._layout["shared_critic"] else None
-            critic = StateCritic(actor.senses.size, network, shared).to(device)
-            self._algorithm = PPO(feeder, critic, settings, seed + 1)
-            self._networks = nn.ModuleDict({"actor": actor, "critic": critic})
+            critic = StateCritic(inputs, network, signal_count, shared).to(device)
+            self._algorithm = PPO(feeder, critic, signals, settings, seed + 1)
+        self._networks = nn.ModuleDict({"actor": actor, "critic": critic, "rewards": signals.networks})
         products = hyper.batch_size * self._acting_graph.multiplications
         self._thread_count = max(1, min(products // _PRODUCTS_PER_THREAD, os.cpu_count() or 1, _MAX_THREADS))
+
+    def read_demonstrations(self, float_image_order: str, emit: Emit) -> None:
+        """Only training needs them. It comes before `load`."""
+        settings, shown = self._settings, {}
+        for path in dict.fromkeys(settings.demo_paths):
+            shown[path] = load_demonstrations(path, self._behavior, self._actor.spec, float_image_order)
+            emit(
+                Notice(
+                    f"{self._behavior} imitates {len(shown[path].rows_with_outcome()):,} steps from {path}."
+                )
+            )
+        if gail := settings.reward_signals.gail:
+            self._signals.show(shown[gail.demo_path])
+        if cloning := settings.behavioral_cloning:
+            self._cloning = Cloning(self._feeder, settings, shown[cloning.demo_path])
 
     def acting_graph(self) -> bytes:
         return self._acting_graph.serialize()
@@ -78,65 +112,93 @@ class Learner:
         self, trajectories: Trajectories, step: int, publish: Callable[[bytes], None]
     ) -> dict[str, float]:
         """`publish` gets the new acting graph as soon as there is one. A failed update changes nothing."""
+        metrics = {}
 
         def on_actor_ready() -> None:
+            if self._cloning:
+                metrics.update(self._cloning.update(step))
             self._require_finite(self._actor)
             publish(self.acting_graph())
 
         torch.set_num_threads(self._thread_count)
         before = _copied(self._state())
         try:
-            metrics = self._algorithm.update(trajectories, step, on_actor_ready)
+            metrics.update(self._algorithm.update(trajectories, step, on_actor_ready))
             self._require_finite(self._networks)
         except Exception:
             self._networks.load_state_dict(before["networks"])
-            self._algorithm.load_state_dict(before["algorithm"])
+            self._load_optimizers(before)
             raise
-        return metrics
+        return metrics | self._signals.take_metrics()
 
-    def save(self, folder: RunFolder, progress: Progress, reward: float | None) -> None:
+    def save(self, folder: RunFolder, standing: Standing) -> None:
         replay_folder = folder.replay(self._behavior)
         state = {
             "behavior": self._behavior,
             "layout": self._layout,
             "uses_barracuda": self._uses_barracuda,
             "replay": self._replay_files.write(replay_folder) if self._replay_files else None,
-            **progress._asdict(),
+            "lessons": dict(standing.lessons),
+            "self_play": packed_roster(standing.self_play, self._acting_graph)
+            if standing.self_play
+            else None,
+            **standing.progress._asdict(),
             **_copied(self._state(), _CPU),
         }
-        model = self._unity_graph.serialize()
-        write_checkpoint(folder, self._behavior, state, model, reward, self._settings.keep_checkpoints)
+        model, keep = self._unity_graph.serialize(), self._settings.keep_checkpoints
+        write_checkpoint(folder, self._behavior, state, model, standing.reward, keep)
         if self._replay_files:
             self._replay_files.prune(replay_folder)
 
-    def load(self, path: Path, resume: bool) -> Progress:
+    def load(self, path: Path, resume: bool, emit: Emit, is_training: bool = True) -> Standing:
         """Without `resume`, takes the networks alone."""
-        checkpoint = read_checkpoint(path)
-        differences = [
-            f"{name} {checkpoint['layout'].get(name)} then, {value} now"
-            for name, value in self._layout.items()
-            if checkpoint["layout"].get(name) != value
-        ]
-        if differences:
-            raise TrainerError(
-                f"{path} does not fit behavior '{self._behavior}': {'; '.join(differences)}. "
-                "Change the game or the config back, or train from the start under a new --run-id."
-            )
-        self._networks.load_state_dict(checkpoint["networks"])
+        checkpoint, behavior = read_checkpoint(path, self._signals.names), self._behavior
+        notes, fresh_parts = restore(self._networks, self._layout, checkpoint, path, behavior, resume)
+        is_upstream = "is_upstream" in checkpoint
+        has_same_signals = checkpoint["layout"].get("reward signals") == self._signals.names
+        is_whole = resume and has_same_signals and not fresh_parts
+        if is_whole:
+            self._load_optimizers(checkpoint)
+        else:
+            self._algorithm.adopt_networks(checkpoint.get("algorithm", {}) if resume else {})
+        if resume and not is_whole:
+            fresh_parts.append("the optimizers")
+        if resume and is_upstream:
+            fresh_parts += ["the temperature", "the replay buffer"] if self._replay_files else []
+            fresh_parts += ["the opponents of self-play"] if self._settings.self_play else []
+        if is_upstream:
+            kept = "actor, normalizer, step and lessons" if resume else "actor and normalizer"
+            notes.insert(0, f"this is a checkpoint of mlagents-learn, whose {kept} carry over")
+        if fresh_parts and is_training:
+            notes.append(f"starting anew, wholly or in part: {', '.join(fresh_parts)}")
+        for note in notes:
+            emit(Notice(f"{behavior}: {note}."))
         if not resume:
-            return Progress()
-        self._algorithm.load_state_dict(checkpoint["algorithm"])
-        self._saved_replay = checkpoint["replay"]
-        return Progress(checkpoint["step"], checkpoint["seconds"])
-
-    def load_replay(self, folder: RunFolder) -> Notice | None:
-        """That of the checkpoint which was resumed. Only training needs it."""
-        if not self._replay_files:
-            return None
-        return self._replay_files.read(folder.replay(self._behavior), self._saved_replay, self._behavior)
+            return Standing()
+        if self._replay_files and is_training and not is_upstream:
+            emit(
+                self._replay_files.read(
+                    RunFolder(path.parents[1]).replay(behavior), checkpoint["replay"], behavior
+                )
+            )
+        roster = (
+            unpacked_roster(saved, self._acting_graph) if (saved := checkpoint.get("self_play")) else None
+        )
+        return Standing(Progress(checkpoint["step"], checkpoint["seconds"]), self_play=roster)
 
     def _state(self) -> dict[str, Any]:
-        return {"networks": dict(self._networks.state_dict()), "algorithm": self._algorithm.state_dict()}
+        return {
+            "networks": dict(self._networks.state_dict()),
+            "algorithm": self._algorithm.state_dict(),
+            "reward_optimizers": self._signals.state_dict(),
+            "cloning_optimizer": self._cloning.optimizer.state_dict() if self._cloning else None,
+        }
+
+    def _load_optimizers(self, state: dict[str, Any]) -> None:
+        self._algorithm.load_state_dict(state["algorithm"])
+        self._signals.load_state_dict(state["reward_optimizers"])
+        if self._cloning and state["cloning_optimizer"]:
+            self._cloning.optimizer.load_state_dict(state["cloning_optimizer"])
 
     def _require_finite(self, network: nn.Module) -> None:
         # A sum is finite only if all its terms are, and is much quicker to check.

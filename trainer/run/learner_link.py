@@ -17,9 +17,10 @@ from typing import Any
 from mlagents_envs.base_env import BehaviorSpec
 
 from communicator.processes import OWN_PROCESS_GROUP
+from trainer.collect.brain import Standing
 from trainer.config.behavior import BehaviorSettings
 from trainer.errors import TrainerError
-from trainer.events import Emit, Progress
+from trainer.events import Emit
 from trainer.experience.rollout import Trajectories
 from trainer.run.folder import RunFolder
 from trainer.run.start import Source
@@ -41,6 +42,7 @@ class NewLearner:
     seed: int
     source: Source
     uses_barracuda: bool
+    float_image_order: str
     is_training: bool
 
 
@@ -82,7 +84,7 @@ class LearnerLink:
         """Does not wait, since torch takes seconds to load. An unusable device becomes `failure`."""
         self._device_chosen = self._ask("use_device", name)
 
-    def add(self, request: NewLearner) -> tuple[Progress, bytes]:
+    def add(self, request: NewLearner) -> tuple[Standing, bytes]:
         """Creates a behavior's networks. Returns where it stands, and its acting graph."""
         if self._device_chosen:
             self._device_chosen.result()
@@ -91,11 +93,11 @@ class LearnerLink:
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]:
         return self._ask("update", behavior, trajectories, step)
 
-    def save(self, behavior: str, progress: Progress, reward: float | None) -> None:
-        self._ask("save_or_warn", behavior, self._folder, progress, reward)
+    def save(self, behavior: str, standing: Standing) -> None:
+        self._ask("save_or_warn", behavior, self._folder, standing)
 
-    def save_and_wait(self, behavior: str, progress: Progress, reward: float | None) -> None:
-        self._ask("save", behavior, self._folder, progress, reward).result()
+    def save_and_wait(self, behavior: str, standing: Standing) -> None:
+        self._ask("save", behavior, self._folder, standing).result()
 
     def close(self) -> None:
         """Drops any work that has not been waited for."""

@@ -11,8 +11,9 @@ from typing import Any, BinaryIO
 
 import torch
 
+from trainer.collect.brain import Standing
 from trainer.errors import TrainerError
-from trainer.events import Notice, Progress, Updated
+from trainer.events import Notice, Updated
 from trainer.experience.rollout import Trajectories
 from trainer.run.devices import choose_device, describe_device
 from trainer.run.folder import RunFolder
@@ -50,48 +51,41 @@ class LearnerService:
             behavior, request.spec, request.settings, request.seed, self._device, request.uses_barracuda
         )
         self._learners[behavior] = learner
+        if request.is_training:
+            learner.read_demonstrations(request.float_image_order, self._send)
         path, resume = request.source
-        progress = learner.load(path, resume) if path else Progress()
-        if (
-            path
-            and resume
-            and request.is_training
-            and (notice := learner.load_replay(RunFolder(path.parents[1])))
-        ):
-            self._send(notice)
-        self._reply((progress, learner.acting_graph()))
+        standing = learner.load(path, resume, self._send, request.is_training) if path else Standing()
+        self._reply((standing, learner.acting_graph()))
 
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> None:
         self._send(Updated(behavior, self._learners[behavior].update(trajectories, step, self._reply)))
 
-    def save(self, behavior: str, folder: RunFolder, progress: Progress, reward: float | None) -> None:
-        self._write(behavior, folder, progress, reward)
+    def save(self, behavior: str, folder: RunFolder, standing: Standing) -> None:
+        self._write(behavior, folder, standing)
         self._reply(None)
 
-    def save_or_warn(
-        self, behavior: str, folder: RunFolder, progress: Progress, reward: float | None
-    ) -> None:
+    def save_or_warn(self, behavior: str, folder: RunFolder, standing: Standing) -> None:
         try:
-            self._write(behavior, folder, progress, reward)
+            self._write(behavior, folder, standing)
         except TrainerError as error:
             self._send(
                 Notice(f"{error} Training goes on, and the next checkpoint tries again.", is_warning=True)
             )
         self._reply(None)
 
-    def _write(self, behavior: str, folder: RunFolder, progress: Progress, reward: float | None) -> None:
-        if self._saved_steps.get(behavior) == progress.step:
+    def _write(self, behavior: str, folder: RunFolder, standing: Standing) -> None:
+        if self._saved_steps.get(behavior) == standing.progress.step:
             return
         try:
-            self._learners[behavior].save(folder, progress, reward)
+            self._learners[behavior].save(folder, standing)
         except OSError as error:
             raise TrainerError(
                 f"Cannot save '{behavior}' in {folder.path}: {error.strerror}. "
                 "Earlier checkpoints are intact. Free some disk space, "
                 "or close the program that holds the file."
             ) from error
-        self._saved_steps[behavior] = progress.step
-        self._send(Notice(f"Exported {folder.numbered(behavior, progress.step, '.onnx')}"))
+        self._saved_steps[behavior] = standing.progress.step
+        self._send(Notice(f"Exported {folder.numbered(behavior, standing.progress.step, '.onnx')}"))
 
     def _reply(self, value: Any) -> None:
         self._owes_reply = False

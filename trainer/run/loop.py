@@ -11,9 +11,11 @@ from pathlib import Path
 from communicator.game import Game, GameError
 from trainer.collect.brain import Brain
 from trainer.collect.collector import Collector
+from trainer.collect.curriculum import Curriculum
+from trainer.collect.self_play import League
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
-from trainer.events import Event, Notice, SummaryDue, Updated
+from trainer.events import Event, Notice, Updated
 from trainer.insight.reporter import Reporter
 from trainer.insight.timers import time_report
 from trainer.run import support
@@ -67,6 +69,8 @@ class RunLoop:
         games = create_games(settings, seed, log_folder)
         if self._is_training:
             cleanup.enter_context(self._folder.locked())
+            if originals := start.keep_originals():
+                emit(Notice(f"This run was made by mlagents-learn. Copies of its files are in {originals}."))
 
         self._reporter = Reporter(settings, self._folder if self._is_training else None)
         cleanup.callback(self._reporter.close)
@@ -74,16 +78,20 @@ class RunLoop:
         cleanup.callback(self._learner.close)
         if self._is_training:
             self._learner.use_device(settings.torch_settings.device)
+        emit(Notice(f"Run {self._folder.path}, seed {seed}."))
+        self._curriculum = Curriculum(settings.environment_parameters or {}, start.lessons(), seed, emit)
+        self._league = League(emit)
         factory = BrainFactory(
             settings=settings,
             start=start,
             learner=self._learner,
             seed=seed,
             has_step_limit=self._has_step_limit,
+            curriculum=self._curriculum,
+            league=self._league,
             emit=emit,
         )
-        self._collector = Collector(factory, emit)
-        emit(Notice(f"Run {self._folder.path}, seed {seed}."))
+        self._collector = Collector(factory, self._curriculum, self._league, emit)
         started: list[Game] = []
         try:
             for index, game in enumerate(games):
@@ -116,7 +124,9 @@ class RunLoop:
                     Notice(f"Game {index} has quit." if len(games) > 1 else "The game has stopped.")
                 )
             brains = self._collector.brains
-            if brains and all(brain.is_finished for brain in brains.values()):
+            if brains and all(
+                brain.is_finished or self._league.is_idle(name) for name, brain in brains.items()
+            ):
                 if not (missing := sorted(awaited_behaviors - set(brains))):
                     return
                 if not said_waiting:
@@ -130,6 +140,8 @@ class RunLoop:
             yield "No agent asked for a decision. It takes a Decision Requester and Behavior Type 'Default'."
         if brains and (absent := [name for name in self._settings.behaviors if name not in brains]):
             yield f"The config also names {quoted(absent)}, which never appeared in the game."
+        if brains and (absent := [name for name in self._curriculum.judged_behaviors if name not in brains]):
+            yield f"Some lessons could not advance: they depend on {quoted(absent)}, which never appeared."
 
     def _finish(self) -> None:
         """Saves before it reports, since a closed console or a full disk can make reporting fail."""
@@ -138,14 +150,14 @@ class RunLoop:
         for brain in brains if self._is_training else ():
             # The link keeps the failure, and the other behaviors still get their turn.
             with contextlib.suppress(TrainerError):
-                self._learner.save_and_wait(brain.name, brain.progress, brain.recent_reward)
+                self._learner.save_and_wait(brain.name, brain.standing())
                 saved.append(
                     Notice(
                         f"Saved {brain.name} at step {brain.step}. Model: {self._folder.model(brain.name)}"
                     )
                 )
         for brain in brains:
-            self._events.put(SummaryDue(brain.name, brain.progress, is_last=True))
+            self._events.put(brain.summary_due(brain.progress, is_last=True))
         self._report()
         for brain in brains if saved and not self._learner.failure else ():
             if brain.name not in self._updated_behaviors:

@@ -1,4 +1,6 @@
-"""Refuses what the schema accepts but the trainer cannot do, instead of training without it."""
+"""Refuses settings and games that cannot be trained, though each part of them is valid."""
+
+from itertools import product
 
 from mlagents_envs.base_env import BehaviorSpec, DimensionProperty, ObservationSpec
 
@@ -6,26 +8,34 @@ from trainer.config.behavior import BehaviorSettings
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
 from trainer.networks.kinds import ENTITIES, IMAGE, SMALLEST_IMAGE, VECTOR
+from trainer.text import quoted
 
 
 def check_run(settings: RunSettings) -> None:
-    """Before any game starts. Configs often list other games' behaviors too, so one usable one is enough."""
+    """Before any game starts."""
     for name, parameter in (settings.environment_parameters or {}).items():
-        if len(parameter.curriculum) > 1:
-            raise TrainerError(
-                f"Curricula are not supported yet. Give the parameter '{name}' one value or sampler."
-            )
-    candidates = dict(settings.behaviors)
-    if settings.default_settings:
-        candidates["default_settings"] = settings.default_settings
-    if all(map(_unsupported_settings, candidates.values())):
-        _check_settings(*next(iter(candidates.items())))
+        for criteria in parameter.criteria:
+            judged = settings.find_behavior(criteria.behavior)
+            start = f"A lesson of '{name}' depends on the behavior '{criteria.behavior}'"
+            if not judged:
+                raise TrainerError(
+                    f"{start}, but the config only has {quoted(settings.behaviors)}. Correct 'behavior' in "
+                    "its completion_criteria."
+                )
+            if criteria.measure == "elo" and not judged.self_play:
+                raise TrainerError(
+                    f"{start}, which has no Elo. Give it self_play, or choose another measure."
+                )
 
 
 def check_behavior(name: str, spec: BehaviorSpec, settings: BehaviorSettings) -> None:
-    _check_settings(name, settings)
-    for sensor in spec.observation_specs:
-        _check_sensor(name, sensor, settings.network_settings.vis_encode_type)
+    networks = {"": settings.network_settings} | {
+        f" under '{signal}'": reward.network_settings
+        for signal, reward in settings.reward_signals.enabled().items()
+        if signal != "extrinsic"
+    }
+    for sensor, (place, network) in product(spec.observation_specs, networks.items()):
+        _check_sensor(name, sensor, network.vis_encode_type, place)
     if not any(all(sensor.shape) for sensor in spec.observation_specs):
         raise TrainerError(
             f"Behavior '{name}' observes nothing. Set Space Size in its Behavior Parameters, or add a sensor."
@@ -38,7 +48,7 @@ def check_behavior(name: str, spec: BehaviorSpec, settings: BehaviorSettings) ->
         )
 
 
-def _check_sensor(behavior: str, sensor: ObservationSpec, encoder: str) -> None:
+def _check_sensor(behavior: str, sensor: ObservationSpec, encoder: str, place: str) -> None:
     kind, which = len(sensor.shape), f"Sensor '{sensor.name}' of behavior '{behavior}'"
     is_buffer = kind == ENTITIES and sensor.dimension_property[0] == DimensionProperty.VARIABLE_SIZE
     if not (kind in (VECTOR, IMAGE) or is_buffer) or (kind != VECTOR and not all(sensor.shape)):
@@ -49,25 +59,7 @@ def _check_sensor(behavior: str, sensor: ObservationSpec, encoder: str) -> None:
     if kind == IMAGE and (side := min(sensor.shape[1:])) < SMALLEST_IMAGE[encoder]:
         fitting = [name for name, smallest in SMALLEST_IMAGE.items() if smallest <= side]
         raise TrainerError(
-            f"{which} is {sensor.shape[2]}x{sensor.shape[1]}, and 'vis_encode_type: {encoder}' needs at "
-            f"least {SMALLEST_IMAGE[encoder]} on each side. Enlarge it, or set vis_encode_type to one that "
-            f"fits: {', '.join(fitting)}."
+            f"{which} is {sensor.shape[2]}x{sensor.shape[1]}, and 'vis_encode_type: {encoder}'{place} "
+            f"needs at least {SMALLEST_IMAGE[encoder]} on each side. Enlarge it, or set vis_encode_type to "
+            f"one that fits: {', '.join(fitting)}."
         )
-
-
-def _check_settings(name: str, settings: BehaviorSettings) -> None:
-    if unsupported := _unsupported_settings(settings):
-        raise TrainerError(
-            f"The settings for '{name}' use what is not supported yet: {', '.join(unsupported)}. "
-            "This release trains with PPO or SAC and the extrinsic reward; remove the rest from the config."
-        )
-
-
-def _unsupported_settings(settings: BehaviorSettings) -> list[str]:
-    in_use = {
-        f"trainer_type {settings.trainer_type}": settings.trainer_type == "poca",
-        "self_play": settings.self_play,
-        "behavioral_cloning": settings.behavioral_cloning,
-        **{signal: signal != "extrinsic" for signal in settings.reward_signals.enabled()},
-    }
-    return [feature for feature, used in in_use.items() if used]

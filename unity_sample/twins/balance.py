@@ -1,11 +1,10 @@
 """Tilt a tray to keep a ball on it. The twin of BalanceAgent.cs, which has the same numbers and formulas."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from communicator.game import Actions, Array
 from communicator.unity.agents import Behavior, vector_sensor
+from unity_sample.twins.scene import Parameters, Scene
 
 SECONDS_PER_DECISION = 0.1
 TRAY_HALF_WIDTH = 2.5
@@ -18,7 +17,7 @@ REWARD_PER_DECISION = 0.1
 REWARD_FOR_DROPPING = -1.0
 
 
-class Balance:
+class Balance(Scene):
     max_decisions = 1000
 
     def __init__(self, agent_count: int, seed: int, behavior_name: str | None = None) -> None:
@@ -29,17 +28,15 @@ class Balance:
         self._state = np.zeros((4, agent_count, 2))
         self._tilt, self._position, self._velocity, self._last_push = self._state
 
-    def begin_episodes(self, agents: Array, parameters: Mapping[str, float]) -> None:
-        self._pull[agents] = ROLLING_SHARE * SECONDS_PER_DECISION * parameters.get("gravity", 9.81)
+    def begin_episodes(self, agents: Array, parameters: Parameters) -> None:
+        gravities = np.array([[parameters("gravity", 9.81)] for _ in agents])
+        self._pull[agents] = ROLLING_SHARE * SECONDS_PER_DECISION * gravities
         self._state[:, agents] = 0
         self._tilt[agents] = self._random.uniform(-START_TILT, START_TILT, (len(agents), 2))
         self._position[agents] = self._random.uniform(-START_OFFSET, START_OFFSET, (len(agents), 2))
 
     def observe(self) -> list[Array]:
         return [self._state.transpose(1, 0, 2).reshape(-1, 8)]
-
-    def forbidden(self) -> None:
-        return None
 
     def act(self, actions: Actions) -> tuple[Array, Array]:
         self._last_push[:] = _clamp(actions.continuous, 1)

@@ -3,12 +3,11 @@
 It has as many observations and actions as Unity's Walker example.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from communicator.game import Actions, Array
 from communicator.unity.agents import Behavior, vector_sensor
+from unity_sample.twins.scene import Parameters, Scene
 
 BONES = 13
 JOINTS = 39  # three axes for each bone
@@ -24,7 +23,7 @@ STRICTNESS = 3.0
 BEST_REWARD_PER_DECISION = 1.0
 
 
-class Body:
+class Body(Scene):
     max_decisions = 200
 
     def __init__(self, agent_count: int, seed: int, behavior_name: str | None = None) -> None:
@@ -36,7 +35,7 @@ class Body:
         self._angles, self._speeds, self._torques = self._state
         self._phase, self._tempo = np.zeros((2, agent_count, 1))
 
-    def begin_episodes(self, agents: Array, parameters: Mapping[str, float]) -> None:
+    def begin_episodes(self, agents: Array, parameters: Parameters) -> None:
         self._state[:, agents] = 0
         self._phase[agents] = self._random.uniform(0, 2 * np.pi, (len(agents), 1))
         self._tempo[agents] = self._random.uniform(SLOWEST_TEMPO, FASTEST_TEMPO, (len(agents), 1))
@@ -46,9 +45,6 @@ class Body:
         joints = [np.sin(angles), np.cos(angles), self._speeds, self._torques, pose, pose - angles]
         leaning = self._state[:2].reshape(2, -1, BONES, 3).mean(2)
         return [np.concatenate([*joints, *leaning, np.sin(self._phase), np.cos(self._phase), self._tempo], 1)]
-
-    def forbidden(self) -> None:
-        return None
 
     def act(self, actions: Actions) -> tuple[Array, Array]:
         self._torques[:] = actions.continuous.clip(-1, 1)

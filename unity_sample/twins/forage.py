@@ -1,11 +1,10 @@
 """Among a varying number of items, fetch one of the wanted color. The twin of ForageAgent.cs."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from communicator.game import Actions, Array
 from communicator.unity.agents import Behavior, Sensor
+from unity_sample.twins.scene import Parameters, Scene
 
 MIN_ITEMS = 2
 MAX_ITEMS = 8
@@ -18,7 +17,7 @@ REWARD_FOR_WANTED = 1.0
 REWARD_FOR_OTHER = -0.5
 
 
-class Forage:
+class Forage(Scene):
     max_decisions = 50
 
     def __init__(self, agent_count: int, seed: int, behavior_name: str | None = None) -> None:
@@ -30,7 +29,7 @@ class Forage:
         self._exists = np.zeros((agent_count, MAX_ITEMS), np.bool_)
         self._wanted = np.zeros(agent_count, np.int64)
 
-    def begin_episodes(self, agents: Array, parameters: Mapping[str, float]) -> None:
+    def begin_episodes(self, agents: Array, parameters: Parameters) -> None:
         random, shape = self._random, (len(agents), MAX_ITEMS)
         counts = random.integers(MIN_ITEMS, MAX_ITEMS + 1, len(agents))
         self._exists[agents] = np.arange(MAX_ITEMS) < counts[:, None]
@@ -45,9 +44,6 @@ class Forage:
     def observe(self) -> list[Array]:
         items = np.concatenate([self._offsets, np.eye(2)[self._colors]], -1)
         return [items * self._exists[..., None], np.eye(2)[self._wanted]]
-
-    def forbidden(self) -> None:
-        return None
 
     def act(self, actions: Actions) -> tuple[Array, Array]:
         self._offsets -= STRIDE * actions.continuous.clip(-1, 1)[:, None]

@@ -1,12 +1,12 @@
 """Walk to the green square and not into the red one, seeing only a camera. The twin of GridAgent.cs."""
 
 import functools
-from collections.abc import Mapping
 
 import numpy as np
 
 from communicator.game import Actions, Array
 from communicator.unity.agents import Behavior, Sensor, encode_png
+from unity_sample.twins.scene import Parameters, Scene
 
 CELLS_PER_SIDE = 5
 PIXELS_PER_CELL = 16
@@ -18,7 +18,7 @@ REWARD_FOR_PIT = -1.0
 _MOVES = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])  # stay, up, down, left, right
 
 
-class Grid:
+class Grid(Scene):
     max_decisions = 50
 
     def __init__(self, agent_count: int, seed: int, behavior_name: str | None = None) -> None:
@@ -29,7 +29,7 @@ class Grid:
         self._cells = np.zeros((agent_count, 3, 2), np.int64)
         self._pit, self._goal, self._walker = self._cells.transpose(1, 0, 2)
 
-    def begin_episodes(self, agents: Array, parameters: Mapping[str, float]) -> None:
+    def begin_episodes(self, agents: Array, parameters: Parameters) -> None:
         numbers = self._random.random((len(agents), CELLS_PER_SIDE**2)).argsort()[:, :3]
         self._cells[agents] = np.stack(np.divmod(numbers, CELLS_PER_SIDE), -1)
 

@@ -1,7 +1,7 @@
 """Plays a twin against a trainer, in the order in which Unity's Academy does things."""
 
-from collections.abc import Callable, Mapping
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -9,20 +9,29 @@ from communicator.game import DECISION, DONE, INTERRUPTED, Actions, Array
 from communicator.unity.agents import Behavior, Records
 from communicator.unity.client import Client
 
+Parameters = Callable[[str, float], float]  # from a name and a default to the value
 
-class Scene(Protocol):
-    """Agents of one behavior that all decide together. Arrays have one row for each agent."""
+
+class Scene(ABC):
+    """Agents that all decide together. Arrays have one row for each agent."""
 
     behavior: Behavior
     max_decisions: int
+    # In a scene of two teams, the second half of the agents are the rival's, and rewards go to groups.
+    rival: Behavior | None = None
+    group_ids: Array | None = None
 
-    def begin_episodes(self, agents: Array, parameters: Mapping[str, float]) -> None: ...
+    @abstractmethod
+    def begin_episodes(self, agents: Array, parameters: Parameters) -> None: ...
 
+    @abstractmethod
     def observe(self) -> list[Array]: ...
 
     def forbidden(self) -> Array | None:
         """The discrete actions that each agent may not take now."""
+        return None
 
+    @abstractmethod
     def act(self, actions: Actions) -> tuple[Array, Array]:
         """Advance to the next decision. Returns the rewards, and whose episode is done."""
 
@@ -37,7 +46,7 @@ def play(scene: Scene, agent_count: int, client: Client, on_episode: Callable[[i
     steps = 0
 
     def begin_episodes(beginning: Array) -> None:
-        scene.begin_episodes(beginning, client.constants)
+        scene.begin_episodes(beginning, client.parameter)
         rewards[beginning] = episode_rewards[beginning] = episode_lengths[beginning] = 0
 
     def deciding() -> Records:
@@ -46,12 +55,13 @@ def play(scene: Scene, agent_count: int, client: Client, on_episode: Callable[[i
     begin_episodes(agents)
     records = deciding()
     while True:
-        reply = client.exchange([records])
+        reply = client.exchange(_by_team(scene, records, agent_count))
         if reply is None:
             begin_episodes(agents)
             records = deciding()
             continue
-        rewards[:], done = scene.act(reply[0])
+        actions = Actions(*map(np.concatenate, zip(*reply, strict=True))) if scene.rival else reply[0]
+        rewards[:], done = scene.act(actions)
         steps += agent_count
         episode_rewards += rewards
         episode_lengths += 1
@@ -75,3 +85,21 @@ def play(scene: Scene, agent_count: int, client: Client, on_episode: Callable[[i
                 # As in Unity, an ending repeats the mask of the decision before it.
                 None if last_mask is None else np.concatenate([last_mask[ended], records.forbidden]),
             )
+
+
+def _by_team(scene: Scene, records: Records, agent_count: int) -> Sequence[Records]:
+    if not scene.rival or scene.group_ids is None:
+        return [records]
+    is_rival = records.agent_ids >= agent_count // 2
+    return [
+        Records(
+            behavior,
+            records.agent_ids[rows],
+            records.kinds[rows],
+            [values[rows] for values in records.observations],
+            0 * records.rewards[rows],
+            group_ids=scene.group_ids[records.agent_ids[rows]],
+            group_rewards=records.rewards[rows],
+        )
+        for behavior, rows in ((scene.behavior, ~is_rival), (scene.rival, is_rival))
+    ]

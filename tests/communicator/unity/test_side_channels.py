@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from communicator.game import Parameter
 from communicator.unity import schema, side_channels
 from tests.support import captures
 from tests.support.recorder import decode_capture
@@ -24,18 +25,20 @@ def test_engine_settings_are_the_bytes_that_mlagents_learn_sent():
 
 
 @pytest.mark.parametrize(
-    ("message", "payload"),
+    ("parameter", "payload"),
     [
-        (side_channels.constant_parameter("g", 1), "00000000 0000803f"),
-        (side_channels.uniform_parameter("g", 7, 1, 2), "01000000 07000000 00000000 0000803f 00000040"),
-        (side_channels.gaussian_parameter("g", 7, 1, 2), "01000000 07000000 01000000 0000803f 00000040"),
+        (Parameter("constant", (1,)), "00000000 0000803f"),
+        (Parameter("uniform", (1, 2), 7), "01000000 07000000 00000000 0000803f 00000040"),
+        (Parameter("gaussian", (1, 2), 7), "01000000 07000000 01000000 0000803f 00000040"),
         (
-            side_channels.multi_range_parameter("g", 7, [(1, 2)]),
+            Parameter("multirangeuniform", (1, 2), 7),
             "01000000 07000000 02000000 02000000 0000803f 00000040",
         ),
     ],
 )
-def test_parameter_bytes(message, payload):
+def test_parameter_bytes(parameter, payload):
+    message = side_channels.pack_parameter("g", parameter)
+    assert side_channels.read_parameter(message[20:]) == ("g", parameter)
     assert message[:16].hex() == "1e894c530f81ea11a9d0822485860400"
     assert message[20:] == bytes.fromhex("01000000 67" + payload)
 

@@ -20,8 +20,8 @@ from trainer.algorithms.advantages import estimate_advantages
 def test_three_steps_by_hand(ending, time_horizon, expected):
     advantages = estimate_advantages(
         rows=np.arange(3),
-        kinds=np.array([DECISION, DECISION, DECISION, ending]),
-        rewards=np.array([99.0, 1, 2, 3]),  # the first belongs to no action
+        is_final=np.array([DECISION, DECISION, DECISION, ending]) == DONE,
+        rewards=np.array([1.0, 2, 3]),
         values=np.array([2.0, 4, 6, 8]),
         gamma=0.5,
         lambd=0.5,
@@ -48,11 +48,28 @@ def test_agrees_with_the_plain_recursion(trajectories, time_horizon):
     rows = np.array(sorted(expected))
     advantages = estimate_advantages(
         rows=rows,
-        kinds=np.array(kinds),
-        rewards=rewards,
+        is_final=np.array(kinds) == DONE,
+        rewards=rewards[rows + 1],
         values=values,
         gamma=0.9,
         lambd=0.8,
         time_horizon=time_horizon,
     )
     np.testing.assert_allclose(advantages, [expected[row] for row in rows], atol=1e-9)
+
+
+def test_a_member_that_leaves_gets_the_return_of_its_heir():
+    """Rows 0 to 2 leave during the second step of rows 3 to 6, which go on to earn 8."""
+    values = np.array([1.0, 2, 50, 3, 4, 5, 50])
+    rows = np.array([0, 1, 3, 4, 5])
+    advantages = estimate_advantages(
+        rows=rows,
+        is_final=np.arange(7) == 6,
+        rewards=np.array([0.0, 99, 0, 0, 8]),
+        values=values,
+        gamma=0.5,
+        lambd=1,
+        time_horizon=64,
+        heirs=np.array([-1, -1, 4, -1, -1, -1, -1]),
+    )
+    assert (advantages + values[rows]).tolist() == [2, 4, 2, 4, 8]

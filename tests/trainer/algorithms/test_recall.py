@@ -30,11 +30,8 @@ def test_actor_and_critic_each_remember_every_agents_own_episode(exchanges, leng
     torch.manual_seed(0)
     actor = Actor(SPEC, NETWORK)
     encoders = [actor.encoder, StateCritic(1, NETWORK).encoder]
-    tracker, rollout, recall = (
-        EpisodeTracker(itertools.count()),
-        Rollout(length),
-        Recall(actor.senses, encoders, length),
-    )
+    tracker, rollout = EpisodeTracker(itertools.count()), Rollout(length)
+    recalls = [Recall(encoder, length) for encoder in encoders]
     states, expected = {}, []
     for records, takes in exchanges:
         labels = np.arange(len(records)) + len(expected)
@@ -59,7 +56,7 @@ def test_actor_and_critic_each_remember_every_agents_own_episode(exchanges, leng
         taken = rollout.take(tracker.open_episodes())
         scaled = [torch.from_numpy(taken.observations[0])]
         lengths = sequences_of(taken.episodes, length).lengths
-        for index, recalled in enumerate(recall.run(taken, scaled)):
+        for index, recalled in enumerate(recall.run(taken, actor.senses(scaled)) for recall in recalls):
             wanted = torch.stack([expected[int(label)][index] for label in taken.rewards])
             torch.testing.assert_close(recalled.hidden, wanted)
             # As a minibatch computes them, from each sequence's stored state.

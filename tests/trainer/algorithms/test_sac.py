@@ -10,20 +10,20 @@ from communicator.game import DECISION, DONE, INTERRUPTED
 from tests.support.builders import make_spec, make_steps
 from tests.support.tasks import AGENTS, continuous_score, play_guessing, sign_score, training_with
 from trainer.algorithms.sac import weighted
-from trainer.events import Progress
+from trainer.collect.brain import Standing
 from trainer.run.folder import RunFolder
 
 EITHER = make_spec(continuous=0, branches=(2,))
 
 
 def saved_state(training, folder):
-    training.learners["Test"].save(RunFolder(folder), Progress(), None)
+    training.learners["Test"].save(RunFolder(folder), Standing())
     return torch.load(RunFolder(folder).checkpoint("Test"))
 
 
 def test_a_choice_is_worth_the_mean_over_its_branches():
-    values = torch.tensor([[[1.0, 2.0, 10.0, 20.0]], [[0.0, 0.0, 4.0, 8.0]]])
-    assert weighted(values, torch.tensor([[0.0, 0.5, 0.25, 0.25]])).tolist() == [[8.5], [3.0]]
+    values = torch.tensor([[[1.0, 2.0, 10.0, 20.0]], [[0.0, 0.0, 4.0, 8.0]]]).unsqueeze(2)
+    assert weighted(values, torch.tensor([[0.0, 0.5, 0.25, 0.25]])).tolist() == [[[8.5]], [[3.0]]]
 
 
 @pytest.mark.parametrize(("ending", "goes_on"), [(DONE, 0), (INTERRUPTED, 1)])
@@ -47,7 +47,7 @@ def test_the_losses_by_hand(ending, goes_on, tmp_path):
         tensors[f"{prefix}head.weight"][:] = 0
         tensors[f"{prefix}head.bias"][:] = torch.tensor(values)[:, None, None]
     torch.save(state, tmp_path / "edited.pt")
-    training.learners["Test"].load(tmp_path / "edited.pt", resume=True)
+    training.learners["Test"].load(tmp_path / "edited.pt", True, print)
     for _ in range(2):
         training.respond(make_steps(EITHER, AGENTS, ending, rewards=0.25))
         training.respond(make_steps(EITHER, AGENTS))
@@ -99,7 +99,7 @@ def test_the_slow_critics_move_by_tau(tmp_path):
     state = saved_state(training, tmp_path)
     state["algorithm"]["target"]["head.bias"][:] = 1000
     torch.save(state, tmp_path / "edited.pt")
-    training.learners["Test"].load(tmp_path / "edited.pt", resume=True)
+    training.learners["Test"].load(tmp_path / "edited.pt", True, print)
     training.respond(make_steps(EITHER, AGENTS))
     biases = saved_state(training, tmp_path)["algorithm"]["target"]["head.bias"]
     assert biases.flatten().tolist() == pytest.approx([1000 * 0.75**32] * 4, rel=1e-4)

@@ -12,9 +12,9 @@ from trainer.events import SummaryDue
 SPEC = make_spec()
 
 
-@pytest.mark.parametrize("name", ["reset", "teams"])
-def test_episodes_cut_off_by_a_reset_are_not_counted(name):
-    training = Training(make_settings(batch_size=32, buffer_size=64))
+@pytest.mark.parametrize(("name", "algorithm"), [("reset", "ppo"), ("teams", "ppo"), ("teams", "poca")])
+def test_episodes_cut_off_by_a_reset_are_not_counted(name, algorithm):
+    training = Training(make_settings(trainer_type=algorithm, batch_size=32, buffer_size=64))
     responder = training.collector.responder_for(0)
     conversation = Conversation(Setup(), responder)
     for request, recorded_reply in zip(*captures.frames(name), strict=True):
@@ -25,7 +25,14 @@ def test_episodes_cut_off_by_a_reset_are_not_counted(name):
     counted = [
         (e.reward, e.length, "interrupted" if e.interrupted else "done") for e in training.episodes(behavior)
     ]
-    assert sorted(counted) == sorted(expected)
+    assert sorted(counted) == sorted(expected) and training.update_count(behavior) > 2
+    reported = [e for e in captures.truth(name)["episodes"] if e["reported"] and e["decisions"]]
+    assert sorted(e.group_reward for e in training.episodes(behavior)) == sorted(
+        e["group_return"] for e in reported
+    )
+    assert sum(e.left_early for e in training.episodes(behavior)) == sum(
+        e["end"] == "disabled" for e in reported
+    )
 
 
 def test_equal_ids_in_two_games_are_two_agents():

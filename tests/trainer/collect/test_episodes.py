@@ -18,7 +18,9 @@ def test_an_ending_and_a_new_start_in_one_list():
     tracked = tracker.track(
         make_steps(SPEC, [0, 7, 0], [INTERRUPTED, DONE, DECISION], [2, 9, 4], group_rewards=3)
     )
-    assert tracked.completed == [Episode(reward=3.5, group_reward=3, length=2, interrupted=True)]
+    assert tracked.completed == [
+        Episode(reward=3.5, group_reward=3, length=2, interrupted=True, last_reward=5)
+    ]
     assert tracked.positions.tolist() == [2, 0, 0]
     assert tracker.open_episodes().tolist() == [tracked.serials[2]] != [tracked.serials[0]]
 
@@ -42,7 +44,7 @@ def test_agrees_with_following_each_agent_alone(exchanges):
             if kind == DECISION:
                 open_episodes[agent] = total + reward, length + 1
             elif length:
-                completed.append(Episode(total + reward, 0, length, kind == INTERRUPTED))
+                completed.append(Episode(total + reward, 0, length, kind == INTERRUPTED, reward))
         tracked = tracker.track(make_steps(SPEC, *zip(*records, strict=True)))
         assert (tracked.completed, tracked.positions.tolist()) == (completed, positions)
         # A memory that counts its decisions must equal the position: its own, and zero at each start.

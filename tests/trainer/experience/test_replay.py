@@ -6,14 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from communicator.game import DECISION, DONE, INTERRUPTED
-from tests.support.builders import make_spec, make_steps
+from tests.support.builders import make_settings, make_spec, make_steps
+from trainer.algorithms.replay_batches import summed_rewards
 from trainer.collect.episodes import EpisodeTracker
 from trainer.experience import pictures
 from trainer.experience.replay import Replay
 from trainer.experience.rollout import Choices, Rollout
+from trainer.rewards.signals import Signals
 from trainer.run.replay_files import ReplayFiles
 
 SPEC = make_spec([1, (2, 1, 2)])
+HALVING = Signals(None, make_settings(gamma=0.5).reward_signals)
 RECORD = st.tuples(st.integers(0, 2), st.sampled_from([DECISION] * 4 + [DONE, INTERRUPTED]))
 EXCHANGES = st.lists(
     st.tuples(st.lists(RECORD, min_size=1, unique_by=lambda r: r[0]), st.booleans()), min_size=4, max_size=30
@@ -47,6 +50,9 @@ class Feed:
         if takes:
             self.replay.add(self._rollout.take(self._tracker.open_episodes()))
 
+    def summed(self, draw):
+        return (part[:, 0] for part in summed_rewards(self.replay, draw.paths, HALVING))
+
     def labels(self, rows):
         return self.replay.observations(rows)[0][:, 0].astype(int).tolist()
 
@@ -56,10 +62,9 @@ def test_two_step_returns_by_hand(ending, discounts):
     feed = Feed(capacity=10)
     for kind in (DECISION, DECISION, DECISION, ending):
         feed.send([(0, kind)])
-    draw = feed.replay.draw(100, reach=2, gamma=0.5, random=np.random.default_rng(0))
-    found = set(
-        zip(feed.labels(draw.rows), draw.rewards, feed.labels(draw.reached_rows), draw.discounts, strict=True)
-    )
+    draw = feed.replay.draw(100, reach=2, random=np.random.default_rng(0))
+    sums, weights = feed.summed(draw)
+    found = set(zip(feed.labels(draw.rows), sums, feed.labels(draw.reached_rows), weights, strict=True))
     assert sorted(found) == list(zip([1, 2, 3], [2 + 3 / 2, 3 + 4 / 2, 4], [3, 4, 4], discounts, strict=True))
 
 
@@ -71,10 +76,11 @@ def test_a_draw_follows_one_episode_however_the_ring_wraps(exchanges, capacity, 
     feed.send([(agent, DONE) for agent in range(3)])
     if not feed.replay.sequence_count:
         return
-    draw = feed.replay.draw(600, reach, 0.5, np.random.default_rng(0))
+    draw = feed.replay.draw(600, reach, np.random.default_rng(0))
+    sums, weights = feed.summed(draw)
     labels, reached = feed.labels(draw.rows), feed.labels(draw.reached_rows)
     assert feed.replay.columns["continuous"][draw.rows, 0].tolist() == labels
-    for label, end, reward, discount in set(zip(labels, reached, draw.rewards, draw.discounts, strict=True)):
+    for label, end, reward, discount in set(zip(labels, reached, sums, weights, strict=True)):
         path = [label]
         while len(path) <= reach and path[-1] in feed.following:
             path.append(feed.following[path[-1]])

@@ -5,10 +5,11 @@ import torch
 from tests.support import accelerator
 from tests.support.builders import make_settings, make_spec, make_steps
 from tests.support.command import write_build
+from tests.support.demos import random_play, write_demo
 from tests.support.outside import needs_posix
 from tests.support.training import Training
+from trainer.collect.brain import Standing
 from trainer.errors import TrainerError
-from trainer.events import Progress
 from trainer.run.devices import choose_device, describe_device
 from trainer.run.folder import RunFolder
 
@@ -19,27 +20,33 @@ without_gpu = pytest.mark.skipif(
 
 
 def value_estimates(algorithm, memory, device, folder):
+    demo = str(write_demo(folder / "expert.demo", SPEC, random_play(SPEC, 12)))
+    small = {"network_settings": {"hidden_units": 8, "normalize": True}}
+    gail = small | {"demo_path": demo, "use_actions": True, "use_vail": True}
     settings = make_settings(
         trainer_type=algorithm,
         batch_size=16,
         buffer_size=48,
-        hidden_units=8,
         time_horizon=4,
-        normalize=True,
-        memory=memory,
+        network_settings=small["network_settings"] | {"memory": memory},
+        reward_signals={"extrinsic": {}, "curiosity": small, "rnd": small, "gail": gail},
+        behavioral_cloning={"demo_path": demo},
+        **{"steps_per_update": 1.5} if algorithm == "sac" else {},
     )
     training, random = Training(settings, device=device), np.random.default_rng(0)
-    for exchange in range(30):
+    for exchange in range(32):
         seen = [random.random((4, *sensor.shape)) for sensor in SPEC.observation_specs]
         seen[1], seen[3] = (seen[1] * 255).astype(np.uint8), seen[3].round()
-        training.respond(make_steps(SPEC, range(4), random.random(4) < 0.1, random.random(4), seen))
+        training.respond(
+            make_steps(SPEC, range(4), random.random(4) < 0.1, random.random(4), seen, group_ids=1)
+        )
         if exchange == 20:
-            training.learners["Test"].save(RunFolder(folder), Progress(), None)
-            training.learners["Test"].load(RunFolder(folder).checkpoint("Test"), resume=True)
+            training.learners["Test"].save(RunFolder(folder), Standing())
+            training.learners["Test"].load(RunFolder(folder).checkpoint("Test"), True, print)
     return training.metric("Policy/Extrinsic Value Estimate")
 
 
-@pytest.mark.parametrize("algorithm", ["ppo", "sac"])
+@pytest.mark.parametrize("algorithm", ["ppo", "sac", "poca"])
 @pytest.mark.parametrize("memory", [None, {"sequence_length": 4, "memory_size": 8}], ids=["plain", "memory"])
 def test_every_tensor_is_placed_on_the_chosen_device(algorithm, memory, tmp_path):
     expected = value_estimates(algorithm, memory, "cpu", tmp_path)

@@ -1,6 +1,7 @@
 import struct
 import sys
 
+from communicator.game import Parameter
 from communicator.unity import schema, side_channels
 from tests.support.command import write_build
 from tests.support.outside import needs_posix
@@ -40,6 +41,6 @@ def test_each_game_gets_the_settings_and_seeds_of_its_own(command):
         assert (
             side_channels.frame(side_channels.ENGINE, struct.pack("<if", 2, 2.0)) in second.step.side_channel
         )
-        assert side_channels.constant_parameter("size", 3) in second.step.side_channel
+        assert side_channels.pack_parameter("size", Parameter("constant", (3,))) in second.step.side_channel
         sampler_seeds.add(second.step.side_channel[-16:-12])
     assert len(sampler_seeds) == 2

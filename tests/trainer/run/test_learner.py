@@ -4,8 +4,8 @@ import torch
 
 from communicator.game import DONE
 from tests.support.builders import make_settings, make_spec, make_steps
-from tests.support.outside import CORPUS, needs_corpus
 from tests.support.training import Training
+from trainer.collect.brain import Standing
 from trainer.errors import TrainerError
 from trainer.events import Progress
 from trainer.experience.rollout import Choices, Trajectories
@@ -30,14 +30,14 @@ def updated(learner):
 def saved(tmp_path):
     learner, folder = Learner("Test", SPEC, SETTINGS, seed=1), RunFolder(tmp_path)
     updated(learner)
-    learner.save(folder, Progress(20, 1.5), reward=None)
+    learner.save(folder, Standing(Progress(20, 1.5)))
     return learner, folder
 
 
 def test_a_resumed_learner_makes_the_same_next_update(saved):
     learner, folder = saved
     resumed = Learner("Test", SPEC, SETTINGS, seed=2)
-    assert resumed.load(folder.checkpoint("Test"), resume=True) == Progress(20, 1.5)
+    assert resumed.load(folder.checkpoint("Test"), True, print).progress == Progress(20, 1.5)
     assert updated(resumed) == updated(learner)
     assert torch.load(folder.checkpoint("Test"), weights_only=True)["format_version"] == 2
 
@@ -45,14 +45,14 @@ def test_a_resumed_learner_makes_the_same_next_update(saved):
 def test_initializing_takes_the_networks_but_not_the_step(saved):
     learner, folder = saved
     other = Learner("Test", SPEC, SETTINGS, seed=2)
-    assert other.load(folder.checkpoint("Test"), resume=False) == Progress()
+    assert other.load(folder.checkpoint("Test"), False, print).progress == Progress()
     assert other.acting_graph() == learner.acting_graph()
 
 
 def test_only_the_newest_checkpoints_are_kept(saved):
     learner, folder = saved
     for step in (90, 100):
-        learner.save(folder, Progress(step, 2), reward=1.0)
+        learner.save(folder, Standing(Progress(step, 2), reward=1.0))
     names = {path.name for path in folder.of_behavior("Test").iterdir()}
     assert names == {"checkpoint.pt", "Test-90.pt", "Test-90.onnx", "Test-100.pt", "Test-100.onnx"}
     assert [entry["steps"] for entry in folder.read_status()["Test"]["checkpoints"]] == [90, 100]
@@ -63,7 +63,7 @@ def test_weights_that_do_not_fit_say_what_changed(saved):
         "Test", make_spec((3,), branches=(2,)), make_settings(normalize=True, hidden_units=64), 0
     )
     with pytest.raises(TrainerError, match=r"\[\[1\]\] then, \[\[3\]\] now; hidden_units 128 then, 64 now"):
-        changed.load(saved[1].checkpoint("Test"), resume=True)
+        changed.load(saved[1].checkpoint("Test"), True, print)
 
 
 def test_damaged_and_future_checkpoints_are_refused(saved):
@@ -71,16 +71,10 @@ def test_damaged_and_future_checkpoints_are_refused(saved):
     path = folder.checkpoint("Test")
     path.write_bytes(path.read_bytes()[:1000])
     with pytest.raises(TrainerError, match="damaged"):
-        learner.load(path, resume=True)
+        learner.load(path, True, print)
     torch.save({"format_version": 99}, path)
     with pytest.raises(TrainerError, match="newer release"):
-        learner.load(path, resume=True)
-
-
-@needs_corpus
-def test_a_checkpoint_of_mlagents_learn_is_recognized(saved):
-    with pytest.raises(TrainerError, match="mlagents-learn"):
-        saved[0].load(CORPUS / "runs/agility1/Agility/checkpoint.pt", resume=True)
+        learner.load(path, True, print)
 
 
 def test_an_update_that_overflows_is_undone():

@@ -2,28 +2,21 @@ import pytest
 
 from tests.support.builders import make_settings, make_spec
 from trainer.config.loading import load_settings
-from trainer.config.overrides import Override
 from trainer.errors import TrainerError
 from trainer.run.support import check_behavior, check_run
 
 
 @pytest.mark.parametrize(
-    ("assignment", "named"),
-    [
-        ("trainer_type=poca", "poca"),
-        ("self_play={}", "self_play"),
-        ("behavioral_cloning.demo_path=x", "behavioral_cloning"),
-        ("reward_signals.curiosity={}", "curiosity"),
-        (
-            "environment_parameters.a.curriculum=[{name: a, value: 1, "
-            "completion_criteria: {behavior: B}}, {name: b, value: 2}]",
-            "Curricula",
-        ),
-    ],
+    ("criteria", "message"),
+    [("behavior: Typo", "'Typo'.*only has 'B'"), ("behavior: B, measure: Elo", "no Elo")],
 )
-def test_what_is_not_built_is_refused_before_any_game_starts(assignment, named):
-    with pytest.raises(TrainerError, match=named):
-        check_run(load_settings(None, [Override.parse(assignment)]))
+def test_a_lesson_that_could_never_end_is_refused_before_any_game_starts(criteria, message, tmp_path):
+    lessons = f"[{{name: a, value: 1, completion_criteria: {{{criteria}}}}}, {{name: b, value: 2}}]"
+    (tmp_path / "c.yaml").write_text(
+        f"behaviors: {{B: {{}}}}\nenvironment_parameters: {{a: {{curriculum: {lessons}}}}}"
+    )
+    with pytest.raises(TrainerError, match=message):
+        check_run(load_settings(tmp_path / "c.yaml"))
 
 
 @pytest.mark.parametrize(

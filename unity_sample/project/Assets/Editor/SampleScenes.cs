@@ -97,6 +97,46 @@ public static class SampleScenes
             });
     }
 
+    [MenuItem("Samples/Create Maze Scene")]
+    public static void CreateMaze()
+    {
+        SceneBuilder.Create<MazeAgent>(
+            "Maze", MazeAgent.Plan.Length, ActionSpec.MakeDiscrete(MazeAgent.ActionCount), MazeAgent.MaxDecisions,
+            agent =>
+            {
+                var size = MazeAgent.CellSize * Vector3.one;
+                agent.walker = AddShape(agent, "Walker", PrimitiveType.Sphere, size);
+                foreach (var cell in Enumerable.Range(0, MazeAgent.Plan.Length).Where(i => MazeAgent.Plan[i] == '#'))
+                {
+                    AddShape(agent, "Wall", PrimitiveType.Cube, size).localPosition = MazeAgent.PositionOf(cell);
+                }
+            });
+    }
+
+    [MenuItem("Samples/Create Soccer Scene")]
+    public static void CreateSoccer()
+    {
+        SceneBuilder.CreateAreas("Soccer", area =>
+        {
+            var field = area.AddComponent<SoccerField>();
+            var size = 2f * SoccerField.DisplayScale * new Vector3(SoccerField.HalfLength, 0.01f, SoccerField.HalfWidth);
+            AddShape(field, "Pitch", PrimitiveType.Cube, size);
+            field.ball = AddShape(field, "Ball", PrimitiveType.Sphere, 0.5f * Vector3.one);
+            field.players = new SoccerAgent[SoccerField.PlayersPerField];
+            for (var number = 0; number < SoccerField.PlayersPerField; number++)
+            {
+                var body = AddShape(field, "Player", PrimitiveType.Cube, 0.5f * Vector3.one).gameObject;
+                body.GetComponent<Renderer>().sharedMaterial = Unlit(number < 2 ? Color.blue : Color.red);
+                // No Max Step, since the field ends the match for all four.
+                var player = SceneBuilder.AddAgent<SoccerAgent>(
+                    body, "Soccer", SoccerAgent.ObservationSize, ActionSpec.MakeDiscrete(3, 3), 0, number / 2);
+                player.field = field;
+                player.number = number;
+                field.players[number] = player;
+            }
+        });
+    }
+
     static Transform AddShape(Component owner, string name, PrimitiveType type, Vector3 size)
     {
         var shape = GameObject.CreatePrimitive(type);

@@ -1,0 +1,64 @@
+"""Who is in a group with whom, among the open episodes of one team in one game."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from communicator.game import DONE, Array
+from trainer.experience.rollout import NOBODY, Company
+from trainer.experience.spans import Spans
+
+
+class Run(NamedTuple):
+    """Records in a row that are all decisions or all endings."""
+
+    slots: Array
+    keys: Array
+    kinds: Array
+    group_ids: Array
+    rewards: Array  # zero for an episode's first record, whose reward belongs to no action
+
+
+class Groups:
+    """Members may decide at different times, so a teammate is seen as of its latest record."""
+
+    def __init__(self) -> None:
+        # By slot. A free slot is in group 0.
+        self._group_ids: Array = np.zeros(0, np.int64)
+        self._latest_keys: Array = np.zeros(0, np.int64)
+        self._mates_rewards: Array = np.zeros(0)  # since the slot's latest record
+
+    def follow(self, run: Run) -> tuple[Company, Array]:
+        """Also returns which records end an episode while their group plays on."""
+        slots, count = run.slots, len(run.slots)
+        if (missing := slots.max() + 1 - len(self._group_ids)) > 0:
+            self._group_ids, self._latest_keys, self._mates_rewards = (
+                np.pad(column, (0, missing))
+                for column in (self._group_ids, self._latest_keys, self._mates_rewards)
+            )
+        steps_in_progress = np.where(self._group_ids != 0, self._latest_keys, NOBODY)
+        self._group_ids[slots], self._latest_keys[slots] = run.group_ids, run.keys
+
+        together = (run.group_ids[:, None] == self._group_ids) & (self._group_ids != 0)
+        together[np.arange(count), slots] = False
+        records, mate_slots = together.nonzero()
+        counts = np.bincount(records, minlength=count)
+        mates = np.full((count, counts.max()), NOBODY)
+        mates[records, Spans.of_lengths(counts).positions()] = self._latest_keys[mate_slots]
+
+        self._mates_rewards += np.bincount(mate_slots, run.rewards[records], len(self._mates_rewards))
+        mates_rewards = self._mates_rewards[slots]
+        self._mates_rewards[slots] = 0
+
+        heirs, left_early = np.full(count, NOBODY), np.zeros(count, np.bool_)
+        if run.kinds[0]:
+            # The heir outlasts the others: it plays on, or else its ending is the last in this run.
+            lasting = np.full(len(self._group_ids), count)
+            lasting[slots] = np.arange(count)
+            outlasting = np.where(together & (steps_in_progress != NOBODY), lasting, -1)
+            longest = outlasting.max(1)
+            has_heir = (longest > np.arange(count)) & (run.kinds == DONE)
+            heirs[has_heir] = steps_in_progress[outlasting.argmax(1)[has_heir]]
+            left_early = has_heir & (longest == count)
+            self._group_ids[slots] = 0
+        return Company(run.keys, mates, heirs, mates_rewards), left_early

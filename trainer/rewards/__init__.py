@@ -1,0 +1,1 @@
+"""What an agent is rewarded for, beside what its game pays."""

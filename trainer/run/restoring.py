@@ -1,0 +1,82 @@
+"""Puts a checkpoint's weights into a behavior's networks, and says what did not carry over."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from torch import nn
+
+from trainer.errors import TrainerError
+from trainer.run.transplant import GOALS, Transplant
+
+_DESCRIPTIVE = ("sensor names", "reward signals")
+# --initialize-from can bridge a change in these.
+_ADAPTABLE = ("observation shapes", "continuous actions", "discrete branches", "shared_critic", GOALS)
+_PARTS = {
+    "critic.": "the critic",
+    "rewards.curiosity.": "curiosity",
+    "rewards.rnd.": "RND",
+    "rewards.gail.": "GAIL",
+}
+
+
+class Restored(NamedTuple):
+    notes: list[str]
+    fresh_parts: list[str]  # those with any weights that the checkpoint did not have
+
+
+def restore(
+    networks: nn.Module,
+    layout: dict[str, Any],
+    checkpoint: dict[str, Any],
+    path: Path,
+    behavior: str,
+    resume: bool,
+) -> Restored:
+    was = layout | {"sensor names": None} | checkpoint["layout"]
+    differing = [name for name in layout if name not in _DESCRIPTIVE and not _is_same(name, was, layout)]
+    blocking = [name for name in differing if not _is_adaptable(name, was[name], layout[name])]
+    if blocking or (resume and differing):
+        changes = "; ".join(f"{name} {was[name]} then, {layout[name]} now" for name in differing)
+        anew = "train from the start" if blocking else "keep what still fits with --initialize-from,"
+        raise TrainerError(
+            f"{path} does not fit behavior '{behavior}': {changes}. "
+            f"Change the game or the config back, or {anew} under a new --run-id."
+        )
+
+    fresh, saved = networks.state_dict(), checkpoint["networks"]
+    if {"trainer_type", "shared_critic"} & set(differing):
+        saved = {name: tensor for name, tensor in saved.items() if not name.startswith("critic.")}
+    if resume:  # the sensors are the same, whatever they are called now
+        was["sensor names"] = layout["sensor names"]
+    transplant = Transplant(saved, was, fresh, layout)
+    # A shared encoder is listed under both networks.
+    names = [name for name in fresh if not (layout["shared_critic"] and name.startswith("critic.encoder."))]
+    fitting = {
+        name: transplant.tensors[name]
+        for name in names
+        if name in transplant.tensors and transplant.tensors[name].shape == fresh[name].shape
+    }
+    unfit = [name for name in names if name not in fitting]
+    unfit_actor = [name for name in unfit if name.startswith("actor.")]
+    if unfit_actor and not differing and not transplant.notes:
+        raise TrainerError(
+            f"{path} does not fit behavior '{behavior}' at {unfit_actor[0]}. "
+            "Use the game and the network_settings that it was trained with."
+        )
+    networks.load_state_dict(fitting, strict=False)
+    parts = [title for prefix, title in _PARTS.items() if any(name.startswith(prefix) for name in unfit)]
+    if was[GOALS] and not layout[GOALS]:
+        transplant.notes.append("the goal signal is gone, so the last hidden layer starts anew")
+    return Restored(transplant.notes, parts)
+
+
+def _is_same(name: str, was: dict[str, Any], now: dict[str, Any]) -> bool:
+    if name == "num_layers":
+        return max(was[name], 1) == max(now[name], 1)
+    return bool(was[name] == now[name])
+
+
+def _is_adaptable(name: str, was: Any, now: Any) -> bool:
+    if name == "trainer_type":  # PPO and POCA have the same actor
+        return "sac" not in (was, now)
+    return name in _ADAPTABLE or (name == "vis_encode_type" and None in (was, now))

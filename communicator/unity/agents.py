@@ -79,7 +79,8 @@ class Behavior:
                 record += field_prefix(11, sum(self.branch_sizes)) + records.forbidden[row].tobytes()
             if records.group_ids is not None and records.group_rewards is not None:
                 record += b"\x70" + varint(records.group_ids.item(row))
-                record += b"\x7d" + _FLOAT.pack(records.group_rewards.item(row))
+                if group_reward := records.group_rewards.item(row):
+                    record += b"\x7d" + _FLOAT.pack(group_reward)
             for column in columns:
                 record += column[row]
             parts += (b"\x0a", varint(len(record)), record)

@@ -1,4 +1,4 @@
-"""Run by the Python of mlagents-learn: its own trainers save a run for each case in the JSON that is given."""
+"""Run by the Python of mlagents-learn: its own trainers save a run for each case in the given JSON."""
 
 import json
 import sys

@@ -76,9 +76,9 @@ class GAIL(RewardModel):
         return self.verdict(code + torch.randn_like(code) * self.noise_deviation if self._uses_vail else code)
 
     def _slope_error(self, of_policy: Percept, of_experts: Percept) -> Tensor:
-        """Between the two kinds of step the verdict should rise steadily, which shows the policy the way."""
+        """Between the two kinds of step a gentle slope shows the policy the way, and a cliff would not."""
         features = of_policy.features.detach()
         between = features.lerp(of_experts.features.detach(), torch.rand_like(features)).requires_grad_()
         verdicts = self._judge_noisily(self._encode(Percept(between, of_policy.detach().goal))).sigmoid()
         (slopes,) = torch.autograd.grad(verdicts.sum(), between, create_graph=True)
-        return ((slopes.square().sum(1) + 1e-7).sqrt() - 1).square().mean()
+        return functional.relu((slopes.square().sum(1) + 1e-7).sqrt() - 1).square().mean()

@@ -25,7 +25,7 @@ _MOVES = np.array([-CELLS_PER_SIDE, CELLS_PER_SIDE, -1, 1])  # up, down, left, r
 
 
 class Maze(Scene):
-    max_decisions = 80
+    max_decisions = 70
 
     def __init__(self, agent_count: int, seed: int, behavior_name: str | None = None) -> None:
         sensors = [vector_sensor(len(_CELLS))]

@@ -20,7 +20,9 @@ behaviors:
 environment_parameters:
   wind:
     curriculum:
-      - {name: calm, value: 0, completion_criteria: {behavior: Soccer, measure: progress, threshold: 0.5, require_reset: true}}
+      - name: calm
+        value: 0
+        completion_criteria: {behavior: Soccer, measure: progress, threshold: 0.5, require_reset: true}
       - {name: breeze, value: 1, completion_criteria: {behavior: Soccer, measure: Elo, threshold: 2000}}
       - {name: storm, value: 2}
 """
@@ -76,7 +78,7 @@ def test_a_missing_or_unfit_demo_is_explained_and_a_fitting_folder_is_imitated(c
         "batch_size=64",
     )
     config = command.config(
-        "default_settings: {behavioral_cloning: {demo_path: demos}, reward_signals: {gail: {demo_path: demos}}}"
+        "default_settings: {behavioral_cloning: &demos {demo_path: demos}, reward_signals: {gail: *demos}}"
     )
     assert "Correct demo_path" in command.error(config, *flags)
     write_demo(

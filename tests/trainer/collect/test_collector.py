@@ -30,9 +30,9 @@ def test_episodes_cut_off_by_a_reset_are_not_counted(name, algorithm):
     assert sorted(e.group_reward for e in training.episodes(behavior)) == sorted(
         e["group_return"] for e in reported
     )
-    assert sum(e.left_early for e in training.episodes(behavior)) == sum(
-        e["end"] == "disabled" for e in reported
-    )
+    rounds_ended = {(e["behavior"], e["message"]) for e in reported if e["end"] != "disabled"}
+    died = sum((e["behavior"], e["message"]) not in rounds_ended for e in reported)
+    assert sum(e.left_early for e in training.episodes(behavior)) == died
 
 
 def test_equal_ids_in_two_games_are_two_agents():

@@ -86,7 +86,7 @@ NIM = make_spec([8], 0, (2,))
 
 
 def play_nim(choose, finish, random):
-    """Teams take turns to remove one stone or two, and the last stone wins. Returns team 0's share of wins."""
+    """Teams take turns to remove one stone or two, and the last stone wins. Returns team 0's win rate."""
     stones, team = random.integers(4, 8, len(AGENTS)), random.integers(2)
     rewards = np.zeros(len(AGENTS))
     while len(playing := np.flatnonzero(stones > 0)):

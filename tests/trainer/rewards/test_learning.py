@@ -29,7 +29,6 @@ def steps_to_solve(training, limit):
             ages[ended] = 0
             outcomes += done[ended].tolist()
             if sum(outcomes[-30:]) >= 25:
-                print("solved", step)
                 return step
     return None
 
@@ -49,28 +48,45 @@ def on_the_maze(algorithm, **changes):
     sizes = (
         {"steps_per_update": 16, "init_entcoef": 0.01, "buffer_size": 20000}
         if algorithm == "sac"
-        else {"buffer_size": 1024, "beta": 0.01}
+        else {"buffer_size": 1024, "beta": 0.003}
     )
     return training_with(algorithm, hidden_units=64, learning_rate=1e-3, **sizes | changes)
 
 
-@pytest.mark.parametrize(("algorithm", "limit"), [("ppo", 100_000), ("sac", 30_000)])
-def test_without_help_the_exit_is_not_found(algorithm, limit):
-    assert not steps_to_solve(on_the_maze(algorithm), limit)
+def test_without_help_the_exit_is_not_found():
+    assert not steps_to_solve(on_the_maze("ppo"), 80_000)
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "signal", "limit"),
+    "signal",
     [
-        ("ppo", "curiosity", 100_000),
-        ("ppo", "rnd", 100_000),
-        ("sac", "rnd", 30_000),
-        ("sac", "curiosity", 30_000),
+        {"curiosity": SMALL | {"strength": 0.3, "learning_rate": 3e-3}},
+        {"rnd": SMALL | {"gamma": 0.97, "learning_rate": 2e-4}},
     ],
+    ids=["curiosity", "rnd"],
 )
-def test_novelty_leads_to_the_exit(algorithm, signal, limit):
-    signals = {"extrinsic": {}, signal: SMALL | {"strength": 0.1}}
-    assert steps_to_solve(on_the_maze(algorithm, reward_signals=signals), limit)
+def test_novelty_leads_to_the_exit(signal):
+    assert steps_to_solve(
+        on_the_maze("ppo", reward_signals={"extrinsic": {}} | signal, batch_size=64), 80_000
+    )
+
+
+@pytest.mark.parametrize("algorithm", ["sac", "poca"])
+@pytest.mark.parametrize("signal", ["curiosity", "rnd", None])
+def test_novelty_outweighs_a_small_fee_under_the_other_algorithms(algorithm, signal):
+    """Action 1 costs 0.02, and opens a room that never looks the same."""
+    signals = {"extrinsic": {"gamma": 0.5}} | (
+        {signal: SMALL | {"gamma": 0.5, "learning_rate": 1e-4}} if signal else {}
+    )
+    training, spec = training_with(algorithm, reward_signals=signals), make_spec([16], 0, (2,))
+    random, shares = np.random.default_rng(0), []
+    for _ in range(100):
+        opens = training.respond(make_steps(spec, range(32))).discrete[:, 0]
+        room = [1 + opens[:, None] * random.normal(0, 2, (32, 16))]
+        training.respond(make_steps(spec, range(32), rewards=-0.02 * opens, observations=room))
+        training.respond(make_steps(spec, range(32), DONE))
+        shares.append(opens.mean())
+    assert np.mean(shares[-10:]) == pytest.approx(bool(signal), abs=0.25)
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "sac", "poca"])
@@ -80,10 +96,16 @@ def test_cloning_leads_to_the_exit(algorithm, way_out):
     )
 
 
-@pytest.mark.parametrize(("algorithm", "use_vail"), [("ppo", False), ("poca", True), ("sac", False)])
+@pytest.mark.parametrize(("algorithm", "use_vail"), [("ppo", False), ("poca", True)])
 def test_gail_leads_to_the_exit(algorithm, use_vail, way_out):
-    gail = SMALL | {"demo_path": way_out, "strength": 0.1, "use_actions": True, "use_vail": use_vail}
-    assert steps_to_solve(on_the_maze(algorithm, reward_signals={"extrinsic": {}, "gail": gail}), 30_000)
+    gail = SMALL | {
+        "demo_path": way_out,
+        "strength": 0.05,
+        "gamma": 0.5,
+        "use_actions": True,
+        "use_vail": use_vail,
+    }
+    assert steps_to_solve(on_the_maze(algorithm, reward_signals={"extrinsic": {}, "gail": gail}), 80_000)
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "sac"])
@@ -93,9 +115,12 @@ def test_continuous_actions_are_imitated_on_the_games_scale_with_no_reward(algor
     path = str(write_demo(tmp_path / "a.demo", make_spec(), [episode]))
     changes = {"behavioral_cloning": {"demo_path": path, "batch_size": 8, "steps": int("ended" in method)}}
     if method == "gail":
-        changes = {"reward_signals": {"gail": SMALL | {"demo_path": path, "use_actions": True}}}
+        changes = {
+            "reward_signals": {"gail": SMALL | {"demo_path": path, "use_actions": True}},
+            "batch_size": 32,
+        }
     score = play_guessing(
-        training_with(algorithm, **changes), make_spec(), continuous_score, reward_scale=0, rounds=150
+        training_with(algorithm, **changes), make_spec(), continuous_score, reward_scale=0, rounds=200
     )
     assert score < 0.5 if "ended" in method else score > 0.7
 

@@ -46,9 +46,18 @@ def test_gail(use_vail):
     with_only(model, verdict_bias=math.log(3), code_bias=0.5, noise_deviation=1.0)
     model.draw_experts = lambda _: SAMPLE
     assert model.rewards(SAMPLE).item() == pytest.approx(-math.log(0.25))
-    flat_slope, divergence = 10 * (1 - 1e-7**0.5) ** 2, 128 * 0.5**2
+    divergence = 128 * 0.5**2
     beta = 5e-4 * (divergence - 0.5) * use_vail
-    expected = -math.log(0.75) - math.log(0.25) + flat_slope
+    expected = -math.log(0.75) - math.log(0.25)
     assert [model.loss(SAMPLE)[0].item() for _ in range(2)] == pytest.approx(
         [expected, expected + beta * (divergence - 0.5)]
     )
+
+
+def test_gail_pays_for_a_slope_above_one():
+    """At 0 the verdict's slope is 12 for each of 2 units, times 1/2 for swish and 1/4 for the sigmoid."""
+    model = GAIL(SPEC, GAILSettings(demo_path="", network_settings=NETWORK))
+    with_only(model, body_encoder_layers_0_weight=1.0, verdict_weight=12.0)
+    origin = SAMPLE._replace(before=[torch.zeros(1, 1)])
+    model.draw_experts = lambda _: origin
+    assert model.loss(origin)[1]["Policy/GAIL Grad Mag Loss"].item() == pytest.approx(10 * (3 - 1) ** 2)

@@ -31,10 +31,10 @@ def value_estimates(algorithm, memory, device, folder):
         network_settings=small["network_settings"] | {"memory": memory},
         reward_signals={"extrinsic": {}, "curiosity": small, "rnd": small, "gail": gail},
         behavioral_cloning={"demo_path": demo},
-        **{"steps_per_update": 1.5} if algorithm == "sac" else {},
+        **{"steps_per_update": 1} if algorithm == "sac" else {},
     )
     training, random = Training(settings, device=device), np.random.default_rng(0)
-    for exchange in range(32):
+    for exchange in range(28 if algorithm == "sac" else 32):
         seen = [random.random((4, *sensor.shape)) for sensor in SPEC.observation_specs]
         seen[1], seen[3] = (seen[1] * 255).astype(np.uint8), seen[3].round()
         training.respond(

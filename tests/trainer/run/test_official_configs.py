@@ -1,4 +1,4 @@
-"""Each of Unity's example configs trains and exports, on a made-up game with the example's kinds of sensor."""
+"""Each of Unity's example configs trains and exports, on a made-up game shaped like the example."""
 
 import numpy as np
 import onnx

@@ -7,7 +7,7 @@ using UnityEngine;
 public class MazeAgent : Agent
 {
     public const int ActionCount = 4;
-    public const int MaxDecisions = 80;
+    public const int MaxDecisions = 70;
     public const int CellsPerSide = 9;
     public const float CellSize = 0.7f;
     public const string Plan =

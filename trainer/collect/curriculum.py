@@ -48,7 +48,7 @@ class Curriculum:
         self._seed = seed
         self._emit = emit
         self.lessons = {
-            name: min(lessons.get(name, 0), len(parameter.curriculum) - 1)
+            name: min(max(lessons.get(name, 0), 0), len(parameter.curriculum) - 1)
             for name, parameter in parameters.items()
             if len(parameter.curriculum) > 1
         }

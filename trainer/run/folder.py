@@ -1,12 +1,14 @@
 """Where a run's files are, and how they are replaced without ever being half-written."""
 
 import contextlib
+import filecmp
 import json
 import os
 import re
 import time
 import zipfile
 from collections.abc import Iterator
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -17,10 +19,11 @@ from trainer.config.settings import SAVED_CONFIG_NAME
 from trainer.errors import TrainerError
 
 _RESERVED_NAME = re.compile(
-    r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|run_logs|configuration\.yaml|mlagents-original", re.IGNORECASE
+    r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|run_logs|configuration\.yaml|mlagents-original.*", re.IGNORECASE
 )
 _UNSAFE_CHARACTER = re.compile(r'[\x00-\x1f\x7f-\x9f%/\\:*?"<>|]|^[. ]|[. ]$')
 _REPLACE_ATTEMPTS = 10
+_ORIGINALS = "mlagents-original"
 
 
 def file_name(behavior: str) -> str:
@@ -69,7 +72,6 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.configuration = path / SAVED_CONFIG_NAME
-        self.originals = path / "mlagents-original"
         self.logs = path / "run_logs"
         self.status = self.logs / "training_status.json"
         self.timers = self.logs / "timers.json"
@@ -116,16 +118,24 @@ class RunFolder:
         entries = self.read_status().items()
         return {name: entry["lesson_num"] for name, entry in entries if "lesson_num" in entry}
 
-    def keep_originals(self) -> bool:
-        """Copies what mlagents-learn wrote and this trainer will replace or prune. True if it did so now."""
-        if self.originals.exists() or not any(map(is_from_mlagents, self.path.glob("*/checkpoint.pt"))):
-            return False
-        partial = self.originals.with_name(f"{self.originals.name}.partial")
+    def keep_originals(self) -> Path | None:
+        """Copies what mlagents-learn wrote and this trainer will replace or prune. Returns any new folder."""
+        copies = list(self.path.glob(f"{_ORIGINALS}*"))
+
+        def is_kept(path: Path) -> bool:
+            twins = (folder / path.relative_to(self.path) for folder in copies if folder.suffix != ".partial")
+            return any(twin.is_file() and filecmp.cmp(twin, path, shallow=False) for twin in twins)
+
+        if all(map(is_kept, filter(is_from_mlagents, self.path.glob("*/checkpoint.pt")))):
+            return None
+        # mlagents-learn may have been used on the folder again since the first copy.
+        names = chain([_ORIGINALS], (f"{_ORIGINALS}-{number}" for number in count(2)))
+        folder = next(self.path / name for name in names if self.path / name not in copies)
+        partial = folder.with_suffix(".partial")
         saved = [path for path in self.results() if path.suffix in (".pt", ".onnx")]
         for path in filter(Path.is_file, [*saved, self.configuration, *self.logs.glob("*.*")]):
             write_atomically(partial / path.relative_to(self.path), path.read_bytes())
-        partial.rename(self.originals)
-        return True
+        return partial.rename(folder)
 
     def results(self) -> list[Path]:
         """The files that training wrote. A run that never got a step has none."""

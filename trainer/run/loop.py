@@ -69,7 +69,7 @@ class RunLoop:
         games = create_games(settings, seed, log_folder)
         if self._is_training:
             cleanup.enter_context(self._folder.locked())
-            if originals := start.keep_originals():
+            if settings.checkpoint_settings.resume and (originals := self._folder.keep_originals()):
                 emit(Notice(f"This run was made by mlagents-learn. Copies of its files are in {originals}."))
 
         self._reporter = Reporter(settings, self._folder if self._is_training else None)

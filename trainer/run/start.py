@@ -81,11 +81,6 @@ class StartingPoint:
         """All that mlagents-learn keeps of self-play."""
         return self._folder.read_status().get(behavior, {}).get("elo") if self._uses_own else None
 
-    def keep_originals(self) -> Path | None:
-        """Before anything is written to a run of mlagents-learn. The first time, says where to."""
-        flags = self._settings.checkpoint_settings
-        return self._folder.originals if flags.resume and self._folder.keep_originals() else None
-
     def unfinished_behaviors(self) -> set[str]:
         """Those that a resumed run has yet to finish, even if the game is slow to show them."""
         if not self._settings.checkpoint_settings.resume:

@@ -33,6 +33,18 @@ default_settings:
         memory: null
         goal_conditioning_type: hyper
         deterministic: false
+    rnd:
+      gamma: 0.99
+      strength: 1.0
+      network_settings:
+        normalize: false
+        hidden_units: 4
+        num_layers: 2
+        vis_encode_type: simple
+        memory: null
+        goal_conditioning_type: hyper
+        deterministic: false
+      learning_rate: 0.0001
   init_path: null
   keep_checkpoints: 5
   even_checkpoints: false
@@ -41,7 +53,13 @@ default_settings:
   time_horizon: 64
   summary_freq: 50000
   threaded: false
-  self_play: null
+  self_play:
+    save_steps: 300
+    team_change: 1500
+    swap_steps: 2000
+    window: 10
+    play_against_latest_model_ratio: 0.5
+    initial_elo: 1200.0
   behavioral_cloning: null
 behaviors: {}
 env_settings:
@@ -66,7 +84,29 @@ engine_settings:
   capture_frame_rate: 60
   no_graphics: false
   no_graphics_monitor: false
-environment_parameters: null
+environment_parameters:
+  gravity:
+    curriculum:
+    - name: a
+      value:
+        sampler_type: constant
+        sampler_parameters:
+          seed: -1
+          value: 9.0
+      completion_criteria:
+        behavior: Balance
+        measure: progress
+        min_lesson_length: 0
+        signal_smoothing: true
+        threshold: 0.5
+        require_reset: false
+    - name: b
+      value:
+        sampler_type: constant
+        sampler_parameters:
+          seed: -1
+          value: 10.0
+      completion_criteria: null
 checkpoint_settings:
   run_id: ppo
   initialize_from: null

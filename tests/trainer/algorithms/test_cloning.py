@@ -54,5 +54,4 @@ def test_cloning_predicts_the_held_out_actions_of_a_real_demo(lag, is_right):
         [torch.from_numpy(values[rows]) for values in shown.observations], torch.ones(1, 5)
     )
     accuracy = np.mean(distribution.branches.most_likely().numpy() == shown.choices.discrete[rows])
-    print("accuracy", accuracy)
     assert accuracy >= 0.85 if is_right else accuracy < 0.8

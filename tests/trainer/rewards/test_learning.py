@@ -86,7 +86,7 @@ def test_novelty_outweighs_a_small_fee_under_the_other_algorithms(algorithm, sig
         training.respond(make_steps(spec, range(32), rewards=-0.02 * opens, observations=room))
         training.respond(make_steps(spec, range(32), DONE))
         shares.append(opens.mean())
-    assert np.mean(shares[-10:]) == pytest.approx(bool(signal), abs=0.25)
+    assert np.mean(shares[-10:]) == pytest.approx(1 if signal else 0, abs=0.25)
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "sac", "poca"])

@@ -2,10 +2,11 @@ from pathlib import PureWindowsPath
 from urllib.parse import unquote
 
 import pytest
+import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from trainer.run.folder import file_name, write_atomically
+from trainer.run.folder import RunFolder, file_name, write_atomically
 
 
 @pytest.mark.parametrize("name", ["3DBall", "My Behavior", "Tür_v1.2"])
@@ -29,3 +30,15 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     with pytest.raises(TypeError):
         write_atomically(tmp_path / "a", None)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_each_run_that_mlagents_learn_left_in_a_folder_is_copied_once(tmp_path):
+    folder = RunFolder(tmp_path)
+    folder.of_behavior("A").mkdir()
+    names = []
+    for content in ({"ours": 0}, *({"_GlobalSteps__global_step": step} for step in (1, 1, 2))):
+        torch.save(content, folder.checkpoint("A"))
+        names.append((copy := folder.keep_originals()) and copy.name)
+    assert names == [None, "mlagents-original", None, "mlagents-original-2"]
+    folder.delete_results()
+    assert [path.parents[1].name for path in sorted(tmp_path.rglob("*.pt"))] == names[1::2]

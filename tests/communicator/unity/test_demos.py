@@ -68,7 +68,7 @@ def test_a_folder_gives_its_demos_alone(tmp_path):
         ("ExpertBasic", 73, [(20,)], [0, 1]),
         ("ExpertPyramid", 1751, [(56,), (56,), (56,), (4,)], [0, 1]),
         ("ExpertTennis", 1206, [(24,)], [2, 0]),
-        ("testdcvis", 38, [(3, 84, 84), (0,)], [0, 1]),
+        ("testdcvis", 38, [(3, 84, 84), (0,)], [0, 4]),
         ("testhybridvis", 25, [(3, 84, 84), (1,)], [3, 1]),
     ],
 )

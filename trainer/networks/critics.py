@@ -49,8 +49,8 @@ class StateCritic(_Critic):
     ) -> None:
         super().__init__(signal_count)
         self.encoder = shared or Encoder(inputs, settings)
-        self.head = Dense(self.encoder.size, signal_count)
-        nn.init.xavier_uniform_(self.head.weight)
+        # Near zero, or else its first guesses would drown a sparse reward.
+        self.head = Dense(self.encoder.size, signal_count, gain=0.01)
 
     def view(self, percept: Percept, *teammates: Tensor) -> tuple[Percept, Tensor]:
         """What the encoder gets, and what passes it by."""

@@ -25,7 +25,7 @@ class TeamCritic(StateCritic):
         self.query, self.embedding = Dense(inputs, _WIDTH), Dense(inputs, _WIDTH)
         self.action_embedding = Dense(action_width(actions), _WIDTH)
         self.counterfactual = Dense(self.encoder.size + _WIDTH, _WIDTH)
-        self.correction = Dense(_WIDTH, signal_count, gain=0.1)
+        self.correction = Dense(_WIDTH, signal_count, gain=0.01)
 
     def view(self, percept: Percept, *teammates: Tensor) -> tuple[Percept, Tensor]:
         """A teammate is its features, its actions, and 1 if it is there."""

@@ -47,7 +47,7 @@ class Adam:
                 start = place.stop
 
     def minimize(self, loss: Tensor, learning_rate: float) -> None:
-        parts = torch.autograd.grad(loss, self._parameters, allow_unused=True, materialize_grads=True)
+        parts = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         gradient = torch.cat([part.reshape(-1) for part in parts])
         self._step_count += 1
         self._step.fill_(self._step_count)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from communicator.game import DONE, Array
 from trainer.algorithms.adam import Adam
@@ -102,7 +103,7 @@ class PPO:
         raw_returns = np.zeros(estimated[:, 0].shape)
         raw_returns[rows] = self._returns(trajectories, rows, rewards, values=estimated[:, 0])
         units = critic.change_units(np.mean(raw_returns[rows] ** 2, 0) ** 0.5)
-        all_returns = feeder.floats(raw_returns / units)[:, None]
+        all_returns = feeder.floats(np.tile(raw_returns / units, estimated.shape[1]))
 
         sequences = trajectories.steps_in_sequences(self._settings.sequence_length)
         sequence_count = int(np.count_nonzero(sequences.lengths))
@@ -116,12 +117,11 @@ class PPO:
             all_old_log_probs, feeder.floats(choices.log_probs)
         )
 
-        policy_losses, entropies, squared_errors = [], [], []
+        policy_losses, entropies, value_errors = [], [], []
 
         def value_loss(estimates: Tensor, returns: Tensor) -> Tensor:
-            errors = (estimates.view(len(returns), -1, len(units)) - returns).square().mean(0)
-            squared_errors.append(errors.detach())
-            return _VALUE_LOSS_WEIGHT * errors.mean()
+            value_errors.append(estimates.detach() - returns)
+            return _VALUE_LOSS_WEIGHT * functional.mse_loss(estimates, returns)
 
         sequences_each, sensor_count = hyper.batch_size // self._settings.sequence_length, len(scaled)
         columns: list[Column] = [all_returns, all_advantages, all_old_log_probs, all_allowed, all_continuous]
@@ -159,28 +159,19 @@ class PPO:
                 self._optimizers["value"].minimize(
                     value_loss(estimates, returns), learning_rate * fuller / sequences_each
                 )
-        for _ in range(hyper.num_epoch if signals.networks else 0):
-            order = rows[torch.randperm(len(rows), generator=self._random, device="cpu").numpy()]
-            order = order[: max(len(rows) - len(rows) % hyper.batch_size, hyper.batch_size)]
-            signals.learn(steps._replace(rows=order, outcome_rows=order + 1), hyper.batch_size)
+        self._train_reward_models(steps)
 
-        metrics = {
+        squared_errors = (
+            torch.cat(value_errors).square().mean(0).view(-1, len(units)).cpu().numpy() * units**2
+        )
+        return {
             "Losses/Policy Loss": torch.stack(policy_losses).mean().item(),
             "Policy/Entropy": torch.stack(entropies).mean().item(),
             "Policy/Learning Rate": learning_rate,
             "Policy/Epsilon": epsilon,
             "Policy/Beta": beta,
+            **self._critic_metrics(squared_errors, estimated[rows].mean(0)),
         }
-        losses = torch.stack(squared_errors).mean(0).cpu().numpy() * units**2
-        for kind, loss_by_signal, means in zip(
-            ("Value", "Baseline"), losses, estimated[rows].mean(0), strict=False
-        ):
-            metrics[f"Losses/{kind} Loss"] = float(loss_by_signal.mean())
-            metrics |= {
-                f"Policy/{name.capitalize()} {kind} Estimate": float(mean)
-                for name, mean in zip(signals.names, means, strict=True)
-            }
-        return metrics
 
     def state_dict(self) -> dict[str, Any]:
         optimizers = {name: optimizer.state_dict() for name, optimizer in self._optimizers.items()}
@@ -235,6 +226,21 @@ class PPO:
                 heirs=heirs,
             )
         return returns
+
+    def _train_reward_models(self, steps: Transitions) -> None:
+        hyper, count = self._hyperparameters, len(steps.rows)
+        for _ in range(hyper.num_epoch if self._signals.networks else 0):
+            order = torch.randperm(count, generator=self._random, device="cpu").numpy()
+            rows = steps.rows[order[: max(count - count % hyper.batch_size, hyper.batch_size)]]
+            self._signals.learn(steps._replace(rows=rows, outcome_rows=rows + 1), hyper.batch_size)
+
+    def _critic_metrics(self, squared_errors: Array, estimates: Array) -> dict[str, float]:
+        metrics = {}
+        for kind, errors, means in zip(("Value", "Baseline"), squared_errors, estimates, strict=False):
+            metrics[f"Losses/{kind} Loss"] = float(errors.mean())
+            for name, mean in zip(self._signals.names, means.tolist(), strict=True):
+                metrics[f"Policy/{name.capitalize()} {kind} Estimate"] = mean
+        return metrics
 
     def _epochs(
         self, columns: Sequence[Column], sequences: Spans, states: Sequence[Tensor | None], size: int

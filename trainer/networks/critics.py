@@ -44,11 +44,9 @@ class _Critic(nn.Module):
 class StateCritic(_Critic):
     """A value for each reward signal. It works in three stages, so that `Recall` can run the middle one."""
 
-    def __init__(
-        self, inputs: int, settings: NetworkSettings, signal_count: int = 1, shared: Encoder | None = None
-    ) -> None:
+    def __init__(self, encoder: Encoder, signal_count: int = 1) -> None:
         super().__init__(signal_count)
-        self.encoder = shared or Encoder(inputs, settings)
+        self.encoder = encoder
         # Near zero, or else its first guesses would drown a sparse reward.
         self.head = Dense(self.encoder.size, signal_count, gain=0.01)
 

@@ -11,9 +11,12 @@ from trainer.networks.senses import Percept
 
 
 class Encoder(nn.Module):
-    def __init__(self, inputs: int, settings: NetworkSettings, goal_size: int = 0) -> None:
-        """With a `goal_size`, the goal chooses the last layer's weights."""
+    def __init__(
+        self, inputs: int, settings: NetworkSettings, goal_size: int = 0, normalizes: bool = False
+    ) -> None:
+        """With a `goal_size`, the goal chooses the last layer's weights. `normalizes` adds LayerNorm."""
         super().__init__()
+        self._normalizes = normalizes
         width = settings.hidden_units
         # mlagents-learn builds the first layer even for num_layers: 0.
         input_sizes = [inputs, *[width] * (settings.num_layers - 1)]
@@ -26,7 +29,10 @@ class Encoder(nn.Module):
     def before_memory(self, percept: Percept) -> Tensor:
         hidden = percept.features
         for layer in self.layers:
-            hidden = functional.silu(layer(hidden))
+            hidden = layer(hidden)
+            hidden = functional.silu(
+                functional.layer_norm(hidden, hidden.shape[1:]) if self._normalizes else hidden
+            )
         return functional.silu(self.steered(hidden, percept.goal)) if self.steered else hidden
 
     def forward(self, percept: Percept, sequences: Sequences | None) -> Tensor:

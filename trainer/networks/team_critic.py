@@ -9,6 +9,7 @@ from trainer.config.behavior import NetworkSettings
 from trainer.networks.actions import action_width
 from trainer.networks.critics import StateCritic
 from trainer.networks.dense import Dense
+from trainer.networks.encoder import Encoder
 from trainer.networks.senses import Percept
 
 _WIDTH, _HEADS = 64, 4
@@ -21,7 +22,7 @@ class TeamCritic(StateCritic):
     def __init__(
         self, inputs: int, actions: ActionSpec, settings: NetworkSettings, signal_count: int
     ) -> None:
-        super().__init__(inputs + _WIDTH + 1, settings, signal_count)
+        super().__init__(Encoder(inputs + _WIDTH + 1, settings, normalizes=True), signal_count)
         self.query, self.embedding = Dense(inputs, _WIDTH), Dense(inputs, _WIDTH)
         self.action_embedding = Dense(action_width(actions), _WIDTH)
         self.counterfactual = Dense(self.encoder.size + _WIDTH, _WIDTH)

@@ -23,6 +23,7 @@ from trainer.experience.replay import Replay
 from trainer.experience.rollout import Trajectories
 from trainer.networks.actor import Actor
 from trainer.networks.critics import StateCritic, TwinCritic
+from trainer.networks.encoder import Encoder
 from trainer.networks.export import acting_graph, unity_graph
 from trainer.networks.team_critic import TeamCritic
 from trainer.rewards.signals import Signals
@@ -83,8 +84,8 @@ class Learner:
             critic = TeamCritic(inputs, spec.action_spec, network, signal_count).to(device)
             self._algorithm = POCA(feeder, critic, signals, settings, seed + 1)
         else:
-            shared = actor.encoder if self._layout["shared_critic"] else None
-            critic = StateCritic(inputs, network, signal_count, shared).to(device)
+            encoder = actor.encoder if self._layout["shared_critic"] else Encoder(inputs, network)
+            critic = StateCritic(encoder, signal_count).to(device)
             self._algorithm = PPO(feeder, critic, signals, settings, seed + 1)
         self._networks = nn.ModuleDict({"actor": actor, "critic": critic, "rewards": signals.networks})
         products = hyper.batch_size * self._acting_graph.multiplications

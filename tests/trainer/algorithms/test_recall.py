@@ -12,7 +12,7 @@ from trainer.collect.episodes import EpisodeTracker
 from trainer.experience.rollout import Choices, Rollout
 from trainer.experience.spans import sequences_of
 from trainer.networks.actor import Actor
-from trainer.networks.critics import StateCritic
+from trainer.networks.encoder import Encoder
 from trainer.networks.memory import arrange
 
 SPEC = make_spec()
@@ -29,7 +29,7 @@ def test_actor_and_critic_each_remember_every_agents_own_episode(exchanges, leng
     """Against stepping each agent alone, across updates and sequences."""
     torch.manual_seed(0)
     actor = Actor(SPEC, NETWORK)
-    encoders = [actor.encoder, StateCritic(1, NETWORK).encoder]
+    encoders = [actor.encoder, Encoder(1, NETWORK)]
     tracker, rollout = EpisodeTracker(itertools.count()), Rollout(length)
     recalls = [Recall(encoder, length) for encoder in encoders]
     states, expected = {}, []

@@ -5,6 +5,7 @@ from mlagents_envs.base_env import ActionSpec
 
 from tests.support.builders import make_settings
 from trainer.networks.critics import StateCritic
+from trainer.networks.encoder import Encoder
 from trainer.networks.senses import Percept
 from trainer.networks.team_critic import TeamCritic
 
@@ -12,7 +13,7 @@ from trainer.networks.team_critic import TeamCritic
 @pytest.mark.parametrize("is_team", [False, True])
 def test_new_units_change_no_estimate(is_team):
     network, percept = make_settings().network_settings, Percept(torch.randn(5, 3), None)
-    critic = TeamCritic(3, ActionSpec(1, ()), network, 2) if is_team else StateCritic(3, network, 2)
+    critic = TeamCritic(3, ActionSpec(1, ()), network, 2) if is_team else StateCritic(Encoder(3, network), 2)
     teammates = [torch.ones(5, 2, 5)] * is_team
     critic.change_units(np.array([7.0, 7.0]))
     before = critic(percept, None, *teammates).view(5, -1, 2) * 7

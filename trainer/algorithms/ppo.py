@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from communicator.game import DONE, Array
@@ -61,6 +61,8 @@ class PPO:
         self._shares_encoder = critic.encoder is actor.encoder
         self._shares_weights = self._shares_encoder or actor.senses.has_weights
         if self._shares_weights:
+            # What is shared learns mostly from the critic at first, and would not through a head near zero.
+            nn.init.xavier_uniform_(critic.head.weight)
             room = _MAX_CONVOLUTION_RATE / max(self._hyperparameters.learning_rate, 1e-10)
             convolutions = dict.fromkeys(shallow_convolutions(actor), min(max(room, 1.0), _CONVOLUTION_PACE))
             self._optimizers = {"policy": Adam([*actor.parameters(), *critic.parameters()], convolutions)}

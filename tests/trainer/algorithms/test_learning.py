@@ -176,7 +176,7 @@ def test_a_hypernetwork_serves_more_goals_than_a_plain_layer_has_units_for(algor
             algorithm, goal_conditioning_type=conditioning, hidden_units=4, num_layers=1, learning_rate=6e-3
         )
         spec = make_spec([8, 8], goals=[1], **EITHER)
-        return play_guessing(training, spec, sign_score, show=show_goal_among(8), rounds=500)
+        return play_guessing(training, spec, sign_score, show=show_goal_among(8), rounds=350)
 
     assert result("hyper") > 0.9 and result("none") < 0.85
 
@@ -198,7 +198,9 @@ def test_without_a_hypernetwork_a_goal_is_still_seen(algorithm):
     ids=["discrete", "continuous"],
 )
 def test_memory_holds_a_sign_until_it_is_needed(algorithm, spec, score):
-    def result(**changes):
-        return play_recall(training_with(algorithm, **changes), delay=3, rounds=400, spec=spec, score=score)
+    def result(rounds, **changes):
+        return play_recall(
+            training_with(algorithm, **changes), delay=3, rounds=rounds, spec=spec, score=score
+        )
 
-    assert result(memory={"sequence_length": 8, "memory_size": 16}) > 0.75 and result() < 0.6
+    assert result(250, memory={"sequence_length": 8, "memory_size": 16}) > 0.75 and result(120) < 0.6

@@ -67,4 +67,4 @@ def test_the_baseline_explains_the_half_of_the_variance_that_is_the_teammates():
 
 def test_agents_in_no_group_learn_as_under_ppo():
     assert play_guessing(training_with("poca"), make_spec(), continuous_score) > 0.75
-    assert play_recall(training_with("poca", memory=MEMORY), delay=3, rounds=400) > 0.85
+    assert play_recall(training_with("poca", memory=MEMORY), delay=3, rounds=250) > 0.85

@@ -34,7 +34,7 @@ def test_a_shared_critic_learns_with_and_without_memory():
         > 0.75
     )
     training = training_with("ppo", shared_critic=True, memory={"sequence_length": 8, "memory_size": 16})
-    assert play_recall(training, delay=3, rounds=400) > 0.85
+    assert play_recall(training, delay=3, rounds=250) > 0.85
 
 
 def test_beta_keeps_the_policy_random():

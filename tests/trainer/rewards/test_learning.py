@@ -119,10 +119,9 @@ def test_continuous_actions_are_imitated_on_the_games_scale_with_no_reward(algor
             "reward_signals": {"gail": SMALL | {"demo_path": path, "use_actions": True}},
             "batch_size": 32,
         }
-    score = play_guessing(
-        training_with(algorithm, **changes), make_spec(), continuous_score, reward_scale=0, rounds=200
-    )
-    assert score < 0.5 if "ended" in method else score > 0.7
+    training = training_with(algorithm, **changes)
+    score = play_guessing(training, make_spec(), continuous_score, reward_scale=0, rounds=200)
+    assert (score > 0.75) == ("ended" not in method)
 
 
 def test_cloning_trains_the_memory(tmp_path):

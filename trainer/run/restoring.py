@@ -21,7 +21,7 @@ _PARTS = {
 
 class Restored(NamedTuple):
     notes: list[str]
-    fresh_parts: list[str]  # those with any weights that the checkpoint did not have
+    fresh_parts: list[str]  # those that the checkpoint did not fit exactly
 
 
 def restore(
@@ -57,6 +57,7 @@ def restore(
         if name in transplant.tensors and transplant.tensors[name].shape == fresh[name].shape
     }
     unfit = [name for name in names if name not in fitting]
+    unfit += [name for name in transplant.tensors if name not in fresh and name.startswith("rewards.")]
     unfit_actor = [name for name in unfit if name.startswith("actor.")]
     if unfit_actor and not differing and not transplant.notes:
         raise TrainerError(
@@ -64,7 +65,8 @@ def restore(
             "Use the game and the network_settings that it was trained with."
         )
     networks.load_state_dict(fitting, strict=False)
-    parts = [title for prefix, title in _PARTS.items() if any(name.startswith(prefix) for name in unfit)]
+    present = [prefix for prefix in _PARTS if any(name.startswith(prefix) for name in fresh)]
+    parts = [_PARTS[prefix] for prefix in present if any(name.startswith(prefix) for name in unfit)]
     if was[GOALS] and not layout[GOALS]:
         transplant.notes.append("the goal signal is gone, so the last hidden layer starts anew")
     return Restored(transplant.notes, parts)

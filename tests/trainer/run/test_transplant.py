@@ -127,3 +127,13 @@ def test_ppo_can_start_poca_and_a_resumed_run_can_gain_a_reward(tmp_path):
         np.testing.assert_array_equal(
             decide(learner, spec, seen).continuous, decide(old, spec, seen).continuous
         )
+
+
+def test_a_resumed_run_can_shrink_a_reward_model(tmp_path):
+    def with_layers(count):
+        return settings_of("ppo", reward_signals={"rnd": {"network_settings": {"num_layers": count}}})
+
+    spec, notices = spec_of([VECTOR], 1, ()), []
+    _, path = trained(spec, with_layers(3), tmp_path)
+    Learner("Test", spec, with_layers(2), seed=5).load(path, True, notices.append)
+    assert notices[-1].text.endswith("RND, the optimizers.")

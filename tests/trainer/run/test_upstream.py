@@ -106,10 +106,12 @@ def test_a_real_run_resumes_with_its_policy_step_and_lesson_and_its_files_are_ke
     for folder in (command.run_folder, *command.run_folder.glob("*/")):
         folder.chmod(0o755)
     status = command.run_folder / "run_logs/training_status.json"
-    status.write_text(json.dumps(json.loads(status.read_text()) | {"size": {"lesson_num": 1}}))
+    entries = json.loads(status.read_text()) | {"size": {"lesson_num": 1}}
+    entries["Agility"]["elo"] = 1357.0
+    status.write_text(json.dumps(entries))
     before = {path.relative_to(command.run_folder): content for path, content in command.snapshot().items()}
     lessons = "[{name: a, value: 1, completion_criteria: {behavior: Agility}}, {name: b, value: 2}]"
-    flags = "--resume", "--max-steps", 60000, "--set", "keep_checkpoints=1"
+    flags = "--resume", "--max-steps", 60000, "--set", "keep_checkpoints=1", "--set", "self_play={}"
     shapes = [
         value.shape[1] for value in open_session((original / "Agility.onnx").read_bytes()).get_inputs()[:-1]
     ]
@@ -126,7 +128,8 @@ def test_a_real_run_resumes_with_its_policy_step_and_lesson_and_its_files_are_ke
         editor.exchange([Records(behavior, zeros, zeros, [np.zeros((1, size)) for size in shapes], zeros)])
         editor.quit()
         assert f"resumes at step {step}" in trainer.finish().out and editor.parameter("size", 0) == 2
-        assert ("starting anew, wholly or in part: the optimizers." in trainer.out) == (step == 50059)
+        assert ("in part: the optimizers, the opponents" in trainer.out) == (step == 50059)
+        assert "ELO: 1357.000" in trainer.out
     assert_same_outputs(original / "Agility.onnx", command.run_folder / "Agility.onnx")
     assert not (command.run_folder / "Agility/Agility-50059.pt").exists()
     assert {path: (command.run_folder / "mlagents-original" / path).read_bytes() for path in before} == before

@@ -53,6 +53,10 @@ class Feeder:
     def integers(self, values: Array) -> Tensor:
         return torch.from_numpy(values).long().to(self.device)
 
+    def sent(self, continuous: Array) -> Tensor:
+        """The policy's continuous choices, as the game got them."""
+        return self.actor.head.for_game(self.floats(continuous))
+
     def one_hots(self, discrete: Array) -> Tensor:
         branches = np.array(self.actor.spec.action_spec.discrete_branches, np.int64)
         hot = np.zeros((len(discrete), branches.sum()), np.float32)

@@ -36,9 +36,7 @@ class POCA(PPO):
         """Their features are those from the start of the update, which spares the senses a pass for each."""
         feeder, company, choices = self._feeder, trajectories.company, trajectories.choices
         assert company
-        actions = feeder.flat_actions(
-            self._actor.head.for_game(feeder.floats(choices.continuous)), choices.discrete
-        )
+        actions = feeder.flat_actions(feeder.sent(choices.continuous), choices.discrete)
         table = torch.cat([percept.features, actions, actions.new_ones(len(actions), 1)], 1)
         return [_Teammates(torch.cat([table, table[:1] * 0]), company.rows_of(company.mates))]
 

@@ -69,7 +69,7 @@ def draw_batches(
     for done in range(0, count, _BATCHES_AT_ONCE):
         draw = replay.draw(min(count - done, _BATCHES_AT_ONCE) * sequences_each, reach, random)
         weights = feeder.one_hots(replay.columns["discrete"][draw.rows]) / max(len(branches), 1)
-        continuous = feeder.actor.head.for_game(feeder.floats(replay.columns["continuous"][draw.rows]))
+        continuous = feeder.sent(replay.columns["continuous"][draw.rows])
         sums, later_weights = summed_rewards(replay, draw.paths, signals)
         columns = [continuous, weights, feeder.floats(sums / unit), feeder.floats(later_weights)]
         for now, later, (actions, choices, rewards, discounts) in zip(

@@ -19,6 +19,7 @@ from trainer.experience.replay import Replay
 from trainer.experience.rollout import Trajectories
 from trainer.networks.actions import squashed_log_probs
 from trainer.networks.critics import TwinCritic
+from trainer.networks.dense import joined
 from trainer.networks.senses import Percept
 from trainer.rewards.signals import Signals
 
@@ -90,12 +91,13 @@ class SAC:
         hyper, share_done = self._hyperparameters, step / self._settings.max_steps
         learning_rate = scheduled(hyper.learning_rate_schedule, hyper.learning_rate, 1e-10, share_done)
         unit = self._store(trajectories)
+        sequences_each = hyper.batch_size // self._settings.sequence_length
         batches = draw_batches(
             self._replay,
             self._feeder,
             self._signals,
             count=self._take_due_updates("policy", step, hyper.steps_per_update),
-            sequences_each=hyper.batch_size // self._settings.sequence_length,
+            sequences_each=sequences_each,
             reach=min(_REWARD_STEPS, self._settings.time_horizon),
             unit=unit,
             random=self._random,
@@ -104,7 +106,6 @@ class SAC:
         on_actor_ready()
         count = self._take_due_updates("rewards", step, hyper.reward_signal_steps_per_update)
         if count and self._signals.networks:
-            sequences_each = hyper.batch_size // self._settings.sequence_length
             paths = self._random.permutation(self._replay.draw(count * sequences_each, 1, self._random).paths)
             self._signals.learn(transitions(self._replay, *paths.T), -(-len(paths) // count))
         return self._metrics(figures, unit) | {"Policy/Learning Rate": learning_rate} if figures else {}
@@ -155,7 +156,7 @@ class SAC:
             probabilities = log_probs.exp()
             weights = probabilities / len(branches.sizes)
             entropies.append(-(probabilities * log_probs) @ self._branch_of_action)
-        return Proposal(continuous, weights, entropies[0] if len(entropies) == 1 else torch.cat(entropies, 1))
+        return Proposal(continuous, weights, joined(entropies))
 
     def _target_entropies(self, allowed: Tensor) -> Tensor | float:
         continuous_size, branches = self._actor.spec.action_spec

@@ -82,20 +82,15 @@ class Signals:
     @torch.no_grad()
     def evaluate(self, steps: Transitions, extrinsic: Array) -> Array:
         """[steps, signals], with their strengths."""
-        columns = []
-        for name, signal in self._settings.items():
-            if name in self._models:
-                model = self._models[name]
-                rewards = torch.cat(
-                    [model.rewards(sample) for sample in self._samples(model, steps, _STEPS_AT_ONCE)]
-                )
-                self._figures[f"Policy/{name.capitalize()} Reward per Step"].append(
-                    signal.strength * rewards.mean()
-                )
-            columns.append(
-                signal.strength * (rewards.cpu().double().numpy() if name in self._models else extrinsic)
+        raw = {"extrinsic": extrinsic}
+        for name, model in self._models.items():
+            rewards = torch.cat(
+                [model.rewards(sample) for sample in self._samples(model, steps, _STEPS_AT_ONCE)]
             )
-        return np.stack(columns, 1)
+            mean = self._settings[name].strength * rewards.mean()
+            self._figures[f"Policy/{name.capitalize()} Reward per Step"].append(mean)
+            raw[name] = rewards.cpu().double().numpy()
+        return np.stack([signal.strength * raw[name] for name, signal in self._settings.items()], 1)
 
     def learn(self, steps: Transitions, batch_size: int) -> None:
         """One gradient step for each `batch_size` of them, in their order."""
@@ -119,7 +114,7 @@ class Signals:
 
     def _samples(self, model: RewardModel, steps: Transitions, size: int) -> Iterator[Sample]:
         feeder, rows, count = self._feeder, steps.rows, len(steps.observations)
-        continuous = feeder.actor.head.for_game(feeder.floats(steps.continuous[rows]))
+        continuous = feeder.sent(steps.continuous[rows])
         columns: list[Column] = [feeder.flat_actions(continuous, steps.discrete[rows])]
         for seen_rows in [rows, steps.outcome_rows][: 1 + model.needs_after]:
             columns += feeder.observations(

@@ -108,6 +108,7 @@ class Row:
     games: int = 1
     example: str = "ppo_3DBall"
     changes: dict[str, Any] = field(default_factory=dict)
+    flags: tuple[str, ...] = ()
     rewards: tuple[float, ...] = ()  # the milestones of a learning run
     episodes_averaged: int = 200
     learning_steps: int = 500_000  # when a learning run is given up

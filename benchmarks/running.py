@@ -18,7 +18,7 @@ import yaml
 from benchmarks.rows import Row
 
 OURS = Path(sysconfig.get_path("scripts")) / "trainer-learn"
-# mlagents-learn listens on every interface, so each trainer gets a network with nothing but loopback.
+# mlagents-learn listens on every interface, so it gets a network with nothing but loopback.
 _ISOLATED = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
@@ -87,8 +87,8 @@ def running(trainer: Path, row: Row, seed: int) -> Iterator[Run]:
         (folder / "config.yaml").write_text(
             yaml.safe_dump({"behaviors": {row.scene.title(): row.settings()}})
         )
-        command = [*_ISOLATED, trainer, "config.yaml", "--env", game, "--seed", seed, "--num-envs", row.games]
-        command += ["--env-args", "--agents", row.agents]
+        command = [*(() if trainer == OURS else _ISOLATED), trainer, "config.yaml", "--env", game]
+        command += ["--seed", seed, "--num-envs", row.games, *row.flags, "--env-args", "--agents", row.agents]
         with (folder / "output.txt").open("w") as output:
             process = psutil.Popen(
                 list(map(str, command)), cwd=folder, stdout=output, stderr=subprocess.STDOUT

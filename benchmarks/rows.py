@@ -25,6 +25,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
             "batch_size": 64,
             "buffer_size": 200_000,
             "steps_per_update": 10,
+            "save_replay_buffer": False,
             "init_entcoef": 0.5,
         },
         "network_settings": {"normalize": True, "hidden_units": 64},
@@ -42,7 +43,12 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     },
     "sac_GridWorld": {
         "trainer_type": "sac",
-        "hyperparameters": {"buffer_init_steps": 1000, "steps_per_update": 10, "init_entcoef": 0.5},
+        "hyperparameters": {
+            "buffer_init_steps": 1000,
+            "steps_per_update": 10,
+            "save_replay_buffer": False,
+            "init_entcoef": 0.5,
+        },
         "network_settings": {"num_layers": 1},
         "reward_signals": {"extrinsic": {"gamma": 0.9}},
         "time_horizon": 5,
@@ -61,6 +67,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
             "batch_size": 512,
             "buffer_size": 200_000,
             "steps_per_update": 10,
+            "save_replay_buffer": False,
             "init_entcoef": 0.1,
         },
         "network_settings": {"memory": {"sequence_length": 64, "memory_size": 128}},
@@ -90,7 +97,12 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     },
     "sac_Walker": {
         "trainer_type": "sac",
-        "hyperparameters": {"batch_size": 1024, "buffer_size": 2_000_000, "steps_per_update": 30},
+        "hyperparameters": {
+            "batch_size": 1024,
+            "buffer_size": 2_000_000,
+            "steps_per_update": 30,
+            "save_replay_buffer": False,
+        },
         "network_settings": {"normalize": True, "hidden_units": 256, "num_layers": 3},
         "reward_signals": {"extrinsic": {"gamma": 0.995}},
         "max_steps": 15_000_000,

@@ -21,6 +21,10 @@ class GameError(Exception):
     """A game cannot go on. The message names the cause and the next step."""
 
 
+class MessageRefused(GameError):
+    """What one game sent cannot be used. That costs its connection, and not the run."""
+
+
 @dataclass(slots=True)
 class Steps:
     """One team's records from one exchange, in the order in which they happened.
@@ -97,7 +101,7 @@ class Responder(Protocol):
     def forget_agents(self) -> None:
         """The game began anew, so its open episodes will never end, and it knows no parameters."""
 
-    def notify(self, message: str) -> None:
+    def notify(self, message: str, is_warning: bool = False) -> None:
         """Tell the user something about the game."""
 
 

@@ -1,12 +1,56 @@
-"""How child processes are started."""
+"""Starts child processes, and sees to it that neither they nor theirs outlive this one."""
 
+import atexit
+import contextlib
+import functools
+import os
+import secrets
 import subprocess
 import sys
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-# Popen arguments that keep the terminal's Ctrl+C from a child, so that the trainer can stop it in order.
-OWN_PROCESS_GROUP: dict[str, Any]
+from communicator import guardian
+
+# Keeps the terminal's Ctrl+C and its closing from a child, so that the trainer can stop it in order.
+_DETACHED: dict[str, Any]
 if sys.platform == "win32":
-    OWN_PROCESS_GROUP = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    _DETACHED = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
 else:
-    OWN_PROCESS_GROUP = {"start_new_session": True}
+    _DETACHED = {"start_new_session": True}
+_OWN_MARK = secrets.token_hex(8)
+
+
+@functools.cache
+def _start_guardian() -> None:
+    process = subprocess.Popen(
+        [sys.executable, "-P", guardian.__file__, _OWN_MARK],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        **_DETACHED,
+    )
+
+    @atexit.register
+    def relieve() -> None:
+        guardian.kill_marked(_OWN_MARK)
+        with process:
+            process.kill()
+
+
+class Child(subprocess.Popen[bytes]):
+    def __init__(
+        self, arguments: Sequence[str], defaults: Mapping[str, str] | None = None, **streams: Any
+    ) -> None:
+        """`defaults` are environment variables that the user's own override."""
+        _start_guardian()
+        self._mark = f"{_OWN_MARK}-{secrets.token_hex(8)}"
+        environment = {**(defaults or {}), **os.environ, guardian.MARK_VARIABLE: self._mark}
+        super().__init__(arguments, env=environment, **_DETACHED, **streams)
+
+    def kill_family(self) -> None:
+        """A build may be a script that starts the real game."""
+        self.kill()
+        guardian.kill_marked(self._mark)
+        with contextlib.suppress(subprocess.TimeoutExpired):  # as when it is stuck in a driver
+            self.wait(5)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from communicator.game import Stat
@@ -59,10 +60,36 @@ class StatsReceived:
 
 
 @dataclass(frozen=True)
+class SnapshotTaken:
+    """A save's contents have been copied. Writing them waits until the logs are on disk."""
+
+
+@dataclass(frozen=True)
+class Saved:
+    numbered_steps: Mapping[str, int]  # of the behaviors that got a numbered checkpoint
+    models: Mapping[str, Path]
+
+
+@dataclass(frozen=True)
+class SaveFailed:
+    cause: str
+
+
+@dataclass(frozen=True)
 class Notice:
     text: str
     is_warning: bool = False
 
 
-Event = BehaviorAppeared | EpisodesCompleted | Updated | SummaryDue | StatsReceived | Notice
+Event = (
+    BehaviorAppeared
+    | EpisodesCompleted
+    | Updated
+    | SummaryDue
+    | StatsReceived
+    | SnapshotTaken
+    | Saved
+    | SaveFailed
+    | Notice
+)
 Emit = Callable[[Event], None]

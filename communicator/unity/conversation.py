@@ -9,7 +9,8 @@ from uuid import UUID
 
 from google.protobuf.message import DecodeError
 
-from communicator.game import GameError, Orders, Responder
+from communicator import limits
+from communicator.game import MessageRefused, Orders, Responder, Stat
 from communicator.unity import images, schema, side_channels
 from communicator.unity.actions import ActionEncoder
 from communicator.unity.records import RecordDecoder
@@ -20,6 +21,7 @@ _EMPTY_STEP: bytes = schema.Message(
     header={"status": schema.STATUS_OK}, input={"step": {}}
 ).SerializeToString()
 _MAX_REPLY_BYTES = 4 * 2**20  # the receive limit of Unity's gRPC client
+_CHANNELS_MENTIONED = 20
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,10 @@ class Conversation:
 
     def _welcome(self, output: Any) -> bytes:
         introduction = output.introduction
-        self._package_version = introduction.package_version
+        self._package_version = introduction.package_version[: limits.NAME_BYTES]
         if introduction.api_version.split(".")[0] != schema.API_VERSION.split(".")[0]:
-            raise GameError(
-                f"The game speaks version {introduction.api_version} of the ML-Agents protocol, and this "
+            raise MessageRefused(
+                f"The game speaks version {introduction.api_version:.20} of the ML-Agents protocol, and this "
                 f"trainer speaks {schema.API_VERSION}. Build the game with com.unity.ml-agents 2.x to 4.x."
             )
         self._responder.notify(f"Connected to a game with ML-Agents package {self._package_version}.")
@@ -89,8 +91,14 @@ class Conversation:
         return schema.Message(header={"status": schema.STATUS_OK}, input={"step": step}).SerializeToString()
 
     def _step(self, output: Any) -> bytes:
+        team_count = max(len(self._announced) + len(output.introduction.behaviors), len(output.step.records))
+        limits.require(team_count, limits.TEAMS, "teams", "Let agents share Behavior Names and Team Ids.")
         for parameters in output.introduction.behaviors:
-            self._announced[parameters.name] = parameters
+            # A part of a message would keep all of it in memory.
+            self._announced[parameters.name] = schema.BrainParameters.FromString(
+                parameters.SerializeToString()
+            )
+        stats = self._read_side_channels(output.step.side_channel) if output.step.side_channel else ()
         batches = []
         for entry in output.step.records:
             name, payload = entry.name, entry.payload
@@ -108,15 +116,15 @@ class Conversation:
             actions = self._responder.respond(steps)
             if len(actions.continuous):
                 reply.input.step.actions.add(name=name, payload=encoder.encode(actions))
-        if output.step.side_channel:
-            self._read_side_channels(output.step.side_channel)
+        if stats:
+            self._responder.record_stats(stats)
         if orders := self._responder.take_orders():
             reply.input.step.side_channel = _parameter_messages(orders)
             if orders.reset:
                 reply.input.step.command = schema.COMMAND_RESET
         encoded = reply.SerializeToString()
         if len(encoded) > _MAX_REPLY_BYTES:
-            raise GameError(
+            raise MessageRefused(
                 "The actions for one step exceed the 4 MiB that Unity can receive. "
                 "Put fewer agents in the scene, and run more games with --num-envs."
             )
@@ -124,7 +132,7 @@ class Conversation:
 
     def _add_codec(self, name: str, payload: bytes) -> tuple[RecordDecoder, ActionEncoder]:
         if name not in self._announced:
-            raise ValueError(f"records for '{name}' came before its description")
+            raise ValueError(f"records for '{name:.200}' came before its description")
         order = self._setup.float_image_order
         decoder = RecordDecoder(self._announced[name], payload, self._package_version, order)
         self._responder.check(decoder.decode(payload))
@@ -136,27 +144,30 @@ class Conversation:
         self._codecs[name] = decoder, ActionEncoder(decoder.spec.action_spec)
         return self._codecs[name]
 
-    def _read_side_channels(self, data: bytes) -> None:
+    def _read_side_channels(self, data: bytes) -> list[Stat]:
         stats = []
         try:
-            for channel, payload in side_channels.unframe(data):
+            for count, (channel, payload) in enumerate(side_channels.unframe(data), start=1):
+                limits.require(count, limits.SIDE_MESSAGES, "side-channel messages at once", "Send fewer.")
                 if channel == side_channels.STATS:
                     stats.append(side_channels.read_stat(payload))
-                elif channel not in self._unknown_channels:
+                elif (
+                    channel not in self._unknown_channels
+                    and len(self._unknown_channels) < _CHANNELS_MENTIONED
+                ):
                     self._unknown_channels.add(channel)
                     self._responder.notify(f"Ignoring the game's messages on custom side channel {channel}.")
         except (struct.error, ValueError) as error:
             raise _unreadable(error) from error
-        if stats:
-            self._responder.record_stats(stats)
+        return stats
 
 
 def _parameter_messages(orders: Orders | None) -> bytes:
     return b"".join(starmap(side_channels.pack_parameter, orders.parameters.items())) if orders else b""
 
 
-def _unreadable(error: Exception) -> GameError:
-    return GameError(
+def _unreadable(error: Exception) -> MessageRefused:
+    return MessageRefused(
         f"The game sent a message that cannot be read ({error}). "
         "Check that it is built with an unmodified com.unity.ml-agents 2.x to 4.x."
     )

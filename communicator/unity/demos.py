@@ -9,6 +9,7 @@ from google.protobuf import proto
 from google.protobuf.message import DecodeError
 
 from communicator.game import DECISION, Actions, Array, GameError, Steps
+from communicator.limits import LimitExceeded
 from communicator.unity import schema
 from communicator.unity.records import RecordDecoder
 
@@ -77,7 +78,11 @@ def read_demo(path: Path, float_image_order: str = "chw") -> Demo:
     try:
         steps = RecordDecoder.for_demo(parameters, payload, float_image_order).decode(payload)
         return _paired(steps, *_recorded_actions(pairs, parameters))
-    except (DecodeError, ValueError, IndexError, GameError) as error:
+    except LimitExceeded as error:
+        raise GameError(
+            f"{path} is damaged, or too large: it has {error.finding}. Record shorter files."
+        ) from error
+    except (DecodeError, ValueError, IndexError, OverflowError, GameError) as error:
         raise _damaged(path) from error
 
 

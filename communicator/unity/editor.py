@@ -1,6 +1,7 @@
-"""A game in the Unity Editor, which the user starts by pressing Play."""
+"""A game that the user starts: by pressing Play in the Unity Editor, or by launching a build by hand."""
 
 import time
+from collections.abc import Sequence
 
 from communicator.game import Responder
 from communicator.unity.conversation import Setup
@@ -13,41 +14,45 @@ _SECONDS_TO_HEAR_STOP = 1.0
 class EditorGame:
     """Never timed out: silence may be a pause or a breakpoint."""
 
-    def __init__(self, setup: Setup, host: str | None = None, extra_port: int | None = None) -> None:
+    def __init__(self, setup: Setup, host: str | None, ports: Sequence[int], outlasts_stop: bool) -> None:
         self._setup = setup
         self._host = host
-        self._was_lost = False
-        # mlagents-learn ignores the base port here, so habits and saved configs still expect 5004.
-        self._ports = [EDITOR_PORT] if extra_port in (None, EDITOR_PORT) else [extra_port or 0, EDITOR_PORT]
+        self._ports = ports
+        self._outlasts_stop = outlasts_stop
+        self._reported_absence: str | None = None
 
     def start(self, responder: Responder) -> None:
         self._responder = responder
-        self._server = Server(self._setup, responder, self._host, self._ports)
-        ports = " and ".join(f"port {port}" for port in self._server.ports)
-        responder.notify(f"Listening on {ports}. Press Play in the Unity Editor to start.")
+        self._server = server = Server(self._setup, responder, self._host, self._ports)
+        ports = " and ".join(f"port {port}" for port in server.ports)
+        responder.notify(
+            f"Listening on {ports}. Press Play in the Unity Editor, or launch a build with "
+            f"--mlagents-port {server.ports[0]}."
+        )
 
     def is_running(self) -> bool:
         server = self._server
         if server.failure:
             raise server.failure
-        is_lost = server.game_has_hung_up and not server.game_has_quit
-        if is_lost and not self._was_lost:
+        if server.game_has_quit and not self._outlasts_stop:
+            return False
+        absence = server.refusal
+        if not absence and server.game_has_quit:
+            absence = "The game has stopped."
+        elif not absence and server.game_has_hung_up:
+            absence = "Lost the connection to the game."
+        if absence and absence != self._reported_absence:
             self._responder.notify(
-                "Lost the connection to the Editor. Press Play to go on, or Ctrl+C to save and stop."
+                f"{absence} Press Play to go on, or Ctrl+C to save and stop.", not server.game_has_quit
             )
-        self._was_lost = is_lost
-        return not server.game_has_quit
+        self._reported_absence = absence
+        return True
 
     def ask_to_quit(self) -> None:
         self._server.is_stopping = True
         self._deadline = time.monotonic() + _SECONDS_TO_HEAR_STOP
 
     def close(self) -> None:
-        server = self._server
-        while server.is_connected and not (
-            server.sent_stop or server.game_has_quit or server.game_has_hung_up
-        ):
-            if time.monotonic() > self._deadline:
-                break
+        while self._server.is_playing and time.monotonic() < self._deadline:
             time.sleep(0.01)
-        server.close()
+        self._server.close()

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image
+from PIL.PngImagePlugin import PngImageFile
 
-from communicator.game import Array, GameError
+from communicator.game import Array, MessageRefused
 
 _PNG_END = b"\x00\x00\x00\x00IEND\xaeB`\x82"
 
@@ -34,6 +34,8 @@ class PngDecoder:
         self._shape = channels, height, width = shape
         mapping = channel_mapping or ([0, 0, 0] if channels == 1 else range(channels))
         self._plane_count = len(mapping)
+        self._file_count = -(-len(mapping) // 3)
+        self.decoded_bytes = max(3 * self._file_count, channels) * height * width  # for each record
         self._sources = [
             [plane for plane, target in enumerate(mapping) if target == channel]
             for channel in range(channels)
@@ -47,7 +49,7 @@ class PngDecoder:
         channels: list[bytes] = []
         for data in observations:
             planes = []
-            for file in data.removesuffix(_PNG_END).split(_PNG_END):
+            for file in data.removesuffix(_PNG_END).split(_PNG_END, self._file_count)[: self._file_count]:
                 if file not in self._recent:
                     self._recent[file] = earlier.get(file) or _planes(file + _PNG_END, *self._shape[1:])
                 planes += self._recent[file]
@@ -66,14 +68,14 @@ def _mean(planes: list[bytes]) -> bytes:
 
 def _planes(file: bytes, height: int, width: int) -> list[bytes]:
     try:
-        with Image.open(io.BytesIO(file), formats=["PNG"]) as image:
+        with PngImageFile(io.BytesIO(file)) as image:
             if image.size != (width, height):
                 raise ValueError(
                     f"it is {image.width}x{image.height}, but the sensor declares {width}x{height}"
                 )
             colors = image if image.mode in ("RGB", "RGBA") else image.convert("RGB")
             return [colors.tobytes("raw", color) for color in "RGB"]
-    except (OSError, ValueError) as error:
-        raise GameError(
+    except (OSError, ValueError, SyntaxError) as error:
+        raise MessageRefused(
             f"A camera sent a picture that cannot be read ({error}). Set its Compression Type to None."
         ) from error

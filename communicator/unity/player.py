@@ -1,5 +1,6 @@
 """A game build that the trainer launches, watches and restarts."""
 
+import contextlib
 import subprocess
 import sys
 import time
@@ -8,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from communicator.game import GameError, Responder
-from communicator.processes import OWN_PROCESS_GROUP
+from communicator.processes import Child
 from communicator.unity.conversation import Setup
+from communicator.unity.restarts import RestartLimits, Restarts
 from communicator.unity.server import Server
 
 _SECONDS_TO_QUIT = 5.0
@@ -38,28 +40,13 @@ class Launch:
         ]
 
 
-@dataclass(frozen=True)
-class RestartLimits:
-    """How often one game may be restarted. -1 is no limit."""
-
-    lifetime: int = 10
-    per_period: int = 1
-    period_seconds: float = 60
-
-    def exceeded_flag(self, restart_times: Sequence[float], now: float) -> str | None:
-        if 0 <= self.lifetime <= len(restart_times):
-            return "--max-lifetime-restarts"
-        if 0 <= self.per_period <= sum(now - then < self.period_seconds for then in restart_times):
-            return "--restarts-rate-limit-n"
-        return None
-
-
 class PlayerGame:
     def __init__(self, setup: Setup, launch: Launch, restart_limits: RestartLimits) -> None:
         self._setup = setup
         self._launch = launch
-        self._restart_limits = restart_limits
-        self._restart_times: list[float] = []
+        self._restarts = Restarts(restart_limits)
+        self._restarts_after_quitting = restart_limits.after_quitting
+        self._restart_at: float | None = None
         self._checked_at = self._watched_since = 0.0
 
     def start(self, responder: Responder) -> None:
@@ -69,12 +56,11 @@ class PlayerGame:
         self._server = Server(self._setup, responder, launch.host, [launch.port])
         launch.log_path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            self._process = subprocess.Popen(
+            self._process = Child(
                 launch.arguments(self._server.ports[0]),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                **OWN_PROCESS_GROUP,
             )
         except OSError as error:
             self._server.close()
@@ -85,24 +71,34 @@ class PlayerGame:
             ) from error
 
     def is_running(self) -> bool:
-        server = self._server
+        server, now = self._server, time.monotonic()
         if server.failure:
             raise server.failure
-        exit_code = self._process.poll()
-        if server.game_has_quit or (exit_code == 0 and server.is_connected):
-            return False
-        now = time.monotonic()
+        if self._restart_at is not None:
+            if now >= self._restart_at:
+                self._restart_at = None
+                self._keep_log()
+                self.start(self._responder)
+            return True
         if now - self._checked_at > _LONGEST_GAP_IN_WATCH:  # the trainer was suspended, or the machine slept
             self._watched_since = now
         self._checked_at = now
-        silent_since, timeout = server.silent_since, self._launch.timeout_seconds
-        if exit_code is not None:
+        silence = now - max(server.silent_since or now, self._watched_since)
+        exit_code, timeout = self._process.poll(), self._launch.timeout_seconds
+        if refusal := server.refusal:
+            self._recover("was disconnected", refusal)
+        elif server.game_has_quit or (exit_code == 0 and server.exchange_count):
+            if not self._restarts_after_quitting or self._restarts.exceeded_flag(now):
+                return False
+            if exit_code is not None or silence > _SECONDS_TO_QUIT:
+                self._recover("quit", "To end the run when it does, use --max-lifetime-restarts 0.")
+        elif exit_code is not None:
             self._recover(f"exited with code {exit_code}", "Its log may say why.")
-        elif silent_since is not None and now - max(silent_since, self._watched_since) > timeout:
+        elif silence > timeout:
             self._recover(
                 f"sent nothing for {timeout:g} seconds",
-                "Check that its first scene has an agent with Behavior Type 'Default' and a Decision "
-                "Requester. If it is only slow, raise --timeout-wait.",
+                "Check that its scene has an agent with Behavior Type 'Default' and a Decision Requester. "
+                "If it is only slow, raise --timeout-wait.",
             )
         return True
 
@@ -112,35 +108,30 @@ class PlayerGame:
         self._deadline = time.monotonic() + (_SECONDS_TO_QUIT if self._server.is_connected else 0)
 
     def close(self) -> None:
-        try:
+        with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(max(0.0, self._deadline - time.monotonic()))
-        except subprocess.TimeoutExpired:
-            self._kill()
+        self._process.kill_family()
         self._server.close()
-
-    def _kill(self) -> None:
-        self._process.kill()
-        self._process.wait()
 
     def _recover(self, symptom: str, advice: str) -> None:
-        self._kill()
-        if not self._server.is_connected:
-            raise GameError(f"The game {symptom} before it connected. {advice}{self._log_tail()}")
-        now = time.monotonic()
-        if flag := self._restart_limits.exceeded_flag(self._restart_times, now):
-            raise GameError(
-                f"The game {symptom}, and {flag} allows no more restarts. {advice}{self._log_tail()}"
-            )
-        self._responder.notify(f"The game {symptom}. Restarting it.{self._log_tail()}")
-        self._restart_times.append(now)
-        self._server.close()
-        self.start(self._responder)
+        self._process.kill_family()
+        server, now = self._server, time.monotonic()
+        server.close()
+        if obstacle := self._restarts.obstacle(now, server.exchange_count, server.seconds_played):
+            raise GameError(f"The game {symptom} {obstacle}. {advice}{self._log_tail()}")
+        self._responder.notify(f"The game {symptom}. Restarting it. {advice}{self._log_tail()}", True)
+        self._restart_at = now + self._restarts.pause_seconds
+
+    def _keep_log(self) -> None:
+        """The next launch would overwrite the cause."""
+        path = self._launch.log_path
+        with contextlib.suppress(OSError):
+            path.replace(path.with_stem(f"{path.stem}-prev"))
 
     def _log_tail(self) -> str:
         path = self._launch.log_path
-        if not path.is_file() or not path.stat().st_size:
-            return ""
-        with path.open("rb") as log:
+        lines = []
+        with contextlib.suppress(OSError), path.open("rb") as log:
             log.seek(max(0, path.stat().st_size - _LOG_TAIL_BYTES))
             lines = log.read().decode(errors="replace").strip().splitlines()[-12:]
-        return "\n  ".join([f"\nThe end of {path}:", *lines])
+        return "\n  ".join([f"\nThe end of {path}:", *lines]) if lines else ""

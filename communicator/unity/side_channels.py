@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from uuid import UUID
 
+from communicator import limits
 from communicator.game import Aggregation, Parameter, Stat
 
 ENGINE = UUID("e951342c-4f7e-11ea-b238-784f4387d1f7")
@@ -81,4 +82,4 @@ def read_parameter(payload: bytes) -> tuple[str, Parameter]:
 def read_stat(payload: bytes) -> Stat:
     name, rest = unpack_string(payload)
     value, aggregation = struct.unpack_from("<fi", rest)
-    return Stat(name, value, Aggregation(aggregation))
+    return Stat(name[: limits.NAME_BYTES], value, Aggregation(aggregation))

@@ -16,7 +16,8 @@ import h2.events
 import h2.exceptions
 from h2.settings import SettingCodes
 
-MAX_MESSAGE_BYTES = 2**30
+from communicator import limits
+
 _PREFIX = struct.Struct(">?I")  # whether the message is compressed, and its length
 _WINDOW = 2**31 - 1  # the largest there is, so that a game never waits for permission to send
 _READ_BYTES = 2**16
@@ -26,13 +27,15 @@ _SECONDS_TO_HANG_UP = 0.5
 
 # Takes the request and the connection that it came on, and returns the reply.
 Handler = Callable[[bytes, "Connection"], bytes]
+Observer = Callable[["Connection"], None]
 
 
 class Connection:
-    def __init__(self, stream: socket.socket, path: bytes, handler: Handler) -> None:
+    def __init__(self, stream: socket.socket, path: bytes, handler: Handler, on_oversize: Observer) -> None:
         self._socket = stream
         self._path = path
         self._handler = handler
+        self._on_oversize = on_oversize
         self._requests: dict[int, bytearray] = {}  # by stream id, until they are whole
         self._replies: dict[int, memoryview] = {}  # what flow control has held back
         # The headers that we send are constants, and of those received only the path matters.
@@ -80,8 +83,10 @@ class Connection:
             case h2.events.DataReceived(stream_id=stream_id) if stream_id in self._requests:
                 request = self._requests[stream_id]
                 request += event.data
-                received = len(request) - _PREFIX.size
-                if received >= 0 and max(received, _PREFIX.unpack_from(request)[1]) > MAX_MESSAGE_BYTES:
+                announced = _PREFIX.unpack_from(request)[1] if len(request) >= _PREFIX.size else 0
+                held = sum(map(len, self._requests.values())) - _PREFIX.size
+                if max(announced, held) > limits.MESSAGE_BYTES:
+                    self._on_oversize(self)
                     self._end(stream_id, _RESOURCE_EXHAUSTED)
             case h2.events.StreamEnded(stream_id=stream_id) if stream_id in self._requests:
                 request = self._requests.pop(stream_id)
@@ -118,11 +123,13 @@ class UnaryServer:
         listeners: Sequence[socket.socket],
         path: str,
         handler: Handler,
-        on_hang_up: Callable[[Connection], None],
+        on_hang_up: Observer,
+        on_oversize: Observer,
     ) -> None:
         self._listeners = listeners
         self._path = path.encode()
         self._handler = handler
+        self._on_oversize = on_oversize
         self._on_hang_up = on_hang_up
         self._threads: dict[Connection, threading.Thread] = {}
         for listener in listeners:
@@ -145,7 +152,7 @@ class UnaryServer:
                     stream, _ = listener.accept()
                 except ConnectionError:  # the caller gave up before it was accepted
                     continue
-                connection = Connection(stream, self._path, self._handler)
+                connection = Connection(stream, self._path, self._handler, self._on_oversize)
                 threading.Thread(target=self._serve, args=[connection], name="game", daemon=True).start()
 
     def _serve(self, connection: Connection) -> None:

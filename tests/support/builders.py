@@ -10,6 +10,7 @@ from mlagents_envs.base_env import (
 )
 
 from communicator.game import Steps
+from communicator.unity.agents import Behavior, Records, vector_sensor
 from trainer.config.loading import load_settings
 from trainer.config.overrides import Override
 
@@ -55,6 +56,12 @@ def make_steps(
         group_ids=np.full(count, group_ids, np.int32),
         allowed_actions=np.full((count, sum(spec.action_spec.discrete_branches)), allowed, bool),
     )
+
+
+def decisions(name="Ball", count=4, kind=0):
+    """What a game would send."""
+    behavior = Behavior(name, [vector_sensor(2)], 1)
+    return Records(behavior, np.arange(count), np.full(count, kind), [np.zeros((count, 2))], np.ones(count))
 
 
 def make_settings(**values):

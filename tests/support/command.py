@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import grpc
+import psutil
 
 from communicator.unity import schema
 
@@ -29,6 +30,13 @@ def wait_until(condition, seconds=90):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
     return result
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 @contextlib.contextmanager
@@ -50,7 +58,7 @@ class Running:
         self._paths = [folder / f"{stream}-{number}.txt" for stream in ("out", "err")]
         with self._paths[0].open("w") as out, self._paths[1].open("w") as err:
             self.process = subprocess.Popen(
-                [PROGRAM, *map(str, arguments)], cwd=folder, stdout=out, stderr=err
+                [PROGRAM, *map(str, arguments)], cwd=folder, stdin=subprocess.DEVNULL, stdout=out, stderr=err
             )
 
     @property
@@ -61,14 +69,19 @@ class Running:
     def err(self):
         return self._paths[1].read_text()
 
+    def descendants(self, argument=None):
+        """Its processes, or those with this argument."""
+        found = psutil.Process(self.process.pid).children(recursive=True)
+        return [process for process in found if not argument or argument in process.cmdline()]
+
     def wait_for(self, pattern):
-        wait_until(lambda: self.process.poll() is not None or re.search(pattern, self.out))
-        match = re.search(pattern, self.out)
-        assert match, self.out + self.err
+        wait_until(lambda: self.process.poll() is not None or re.search(pattern, self.out + self.err))
+        match = re.search(pattern, self.out + self.err)
+        assert match, self.out[-3000:] + self.err
         return match
 
     def finish(self, code=0):
-        assert self.process.wait(180) == code, self.out + self.err
+        assert self.process.wait(180) == code, self.out[-3000:] + self.err
         assert "Traceback" not in self.out + self.err
         return self
 

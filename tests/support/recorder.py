@@ -30,7 +30,7 @@ class Recorder:
     def forget_agents(self):
         self.forget_count += 1
 
-    def notify(self, message):
+    def notify(self, message, is_warning=False):
         self.notices.append(message)
 
 

@@ -7,20 +7,39 @@ import torch
 
 from trainer.collect.brain import Brain, Standing
 from trainer.collect.collector import Collector
-from trainer.collect.curriculum import Curriculum
+from trainer.collect.curriculum import Curriculum, CurriculumState
 from trainer.collect.policy import Policy
 from trainer.collect.self_play import League
 from trainer.events import EpisodesCompleted, Notice, Updated
 from trainer.run.learner import Learner
+from trainer.storage.saving import SaveWriter
+
+
+def save(learner, folder, standing=None):
+    """A numbered checkpoint of one behavior."""
+    snapshot = learner.snapshot(standing or Standing())
+    name = snapshot.state["behavior"]
+    SaveWriter(folder, print).write({name: snapshot}, [name], CurriculumState())
+
+
+def assert_same(first, second):
+    """Two states, bit for bit."""
+    if isinstance(first, dict):
+        assert first.keys() == second.keys()
+        for key in first:
+            assert_same(first[key], second[key])
+    else:
+        assert torch.equal(first, second) if isinstance(first, torch.Tensor) else first == second
 
 
 class Training:
     def __init__(self, settings, seed=0, device="cpu", parameters=None):
-        self.events = []
+        self.events, self.saves = [], []
         self.learners = {}
-        self.curriculum = Curriculum(parameters or {}, {}, seed, self.events.append)
+        self.checkpoint = None  # to resume from
+        self.curriculum = Curriculum(parameters or {}, CurriculumState(), seed, self.events.append)
         self.league = League(self.events.append)
-        self.collector = Collector(self, self.curriculum, self.league, self.events.append)
+        self.collector = Collector(self, self.curriculum, self.league, self.saves.append, self.events.append)
         self._settings = settings
         self._seed = seed
         self._device = torch.device(device)
@@ -56,24 +75,24 @@ class Training:
         )
         return graph
 
-    def save(self, behavior, standing):
-        self.events.append(("save", standing.progress.step))
-
     def check(self, first_steps):
         pass
 
     def create(self, first_steps):
         name, spec = first_steps.behavior, first_steps.spec
         settings = self._settings[name] if isinstance(self._settings, dict) else self._settings
-        learner = self.learners[name] = Learner(name, spec, settings, self._seed, self._device)
-        learner.read_demonstrations(first_steps.float_image_order, self.events.append)
+        learner = self.learners[name] = Learner(
+            name, spec, settings, self._seed, self.events.append, self._device
+        )
+        learner.read_demonstrations(first_steps.float_image_order)
+        start = learner.load(self.checkpoint, True) if self.checkpoint else Standing()
         random = np.random.default_rng(self._seed)
         return Brain(
             name=name,
             settings=settings,
             policy=Policy(spec, learner.acting_graph(), random, deterministic=False),
             learner=self,
-            start=Standing(),
+            start=start,
             last_step=settings.max_steps,
             curriculum=self.curriculum,
             league=self.league,

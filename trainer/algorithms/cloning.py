@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from trainer.algorithms.adam import Adam
-from trainer.algorithms.feeding import Feeder, shuffled_minibatches
+from trainer.algorithms.feeding import Feeder, noise_like, shuffled_minibatches
 from trainer.algorithms.recall import Recall, perceive
 from trainer.algorithms.schedules import scheduled
 from trainer.config.behavior import BehaviorSettings
@@ -19,7 +19,7 @@ def cloning_loss(distribution: ActionDistribution, continuous: Tensor, discrete:
     """A sample is compared, not the mean, so that the deviation shrinks too."""
     losses = []
     if gaussian := distribution.gaussian:
-        sent = gaussian.for_game(gaussian.sample(torch.randn_like(gaussian.mean)))
+        sent = gaussian.for_game(gaussian.sample(noise_like(gaussian.mean)))
         losses.append(functional.mse_loss(sent, continuous))
     if branches := distribution.branches:
         losses.append(-branches.log_probs(discrete).mean())

@@ -1,6 +1,6 @@
 """Brings stored arrays to the learner's device, and cuts them into minibatches."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Protocol
@@ -80,6 +80,11 @@ class Feeder:
             else normalizer(torch.from_numpy(values)).to(self.device)
             for values, normalizer, sensor in parts
         ]
+
+
+def noise_like(values: Tensor, draw: Callable[..., Tensor] = torch.randn) -> Tensor:
+    """From the CPU's generator, which is the one that a checkpoint holds."""
+    return draw(values.shape, device="cpu").to(values.device)
 
 
 def minibatches(columns: Sequence[Column], sizes: Array) -> Iterator[tuple[Tensor, ...]]:

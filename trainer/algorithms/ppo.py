@@ -175,6 +175,11 @@ class PPO:
             **self._critic_metrics(squared_errors, estimated[rows].mean(0)),
         }
 
+    def start_afresh(self) -> None:
+        """After a failed update: no memory is carried over."""
+        self._actor_recall.forget()
+        self._critic_recall.forget()
+
     def state_dict(self) -> dict[str, Any]:
         optimizers = {name: optimizer.state_dict() for name, optimizer in self._optimizers.items()}
         return {"optimizers": optimizers, "random": self._random.get_state()}

@@ -39,6 +39,9 @@ class Recall:
         self._sequence_length = sequence_length
         self._carried: dict[int, Tensor] = {}  # by episode
 
+    def forget(self) -> None:
+        self._carried = {}
+
     @torch.no_grad()
     def run(self, trajectories: Trajectories, percept: Percept) -> Recalled:
         goals = repeat(None) if percept.goal is None else percept.goal.split(ROWS_AT_ONCE)

@@ -28,6 +28,8 @@ _TARGET_SHARE_OF_BRANCH_ENTROPY = 0.2
 _REWARD_STEPS = 3
 # Times the learning rate. At 1, the default rate takes 15,000 updates to divide a temperature by 100.
 _TEMPERATURE_PACE = 10.0
+# A replay that was lost is refilled this far, in steps or minibatches, lest the critics fit a few and forget.
+_REFILL_STEPS, _REFILL_BATCHES = 10_000, 50
 
 
 class Proposal(NamedTuple):
@@ -83,6 +85,7 @@ class SAC:
         self._critic_weights = self._optimizers["value"].weights[: len(self._target_weights)]
         self._rewards_seen, self._mean_square_reward = 0, 0.0
         self._paid_until: dict[str, float] = {}  # the step up to which each kind of update has been made
+        self._refill_size = 0
 
     def update(
         self, trajectories: Trajectories, step: int, on_actor_ready: Callable[[], None]
@@ -109,6 +112,18 @@ class SAC:
             paths = self._random.permutation(self._replay.draw(count * sequences_each, 1, self._random).paths)
             self._signals.learn(transitions(self._replay, *paths.T), -(-len(paths) // count))
         return self._metrics(figures, unit) | {"Policy/Learning Rate": learning_rate} if figures else {}
+
+    def refill(self, step: int) -> int:
+        """Puts off updates until the replay holds enough again. Returns how many steps it lacks."""
+        wanted = max(_REFILL_STEPS, _REFILL_BATCHES * self._hyperparameters.batch_size)
+        self._refill_size = min(wanted, step, self._replay.capacity)
+        return max(self._refill_size - self._replay.held_count, 0)
+
+    def start_afresh(self) -> None:
+        """After a failed update: none is owed, and no memory is carried over."""
+        self._paid_until = {}
+        for recall in self._recalls:
+            recall.forget()
 
     def _learn_from(self, batch: Batch, learning_rate: float) -> tuple[Tensor, ...]:
         now, later = batch.now, batch.later
@@ -191,7 +206,8 @@ class SAC:
 
     def _take_due_updates(self, kind: str, step: int, steps_each: float) -> int:
         hyper, replay = self._hyperparameters, self._replay
-        is_filled = replay.held_count >= min(max(hyper.batch_size, hyper.buffer_init_steps), replay.capacity)
+        needed = max(hyper.batch_size, hyper.buffer_init_steps, self._refill_size)
+        is_filled = replay.held_count >= min(needed, replay.capacity)
         if kind not in self._paid_until or not (is_filled and replay.sequence_count):
             self._paid_until[kind] = step
         count = int((step - self._paid_until[kind]) / steps_each)
@@ -224,6 +240,8 @@ class SAC:
             "log_temperatures": self._log_temperatures.detach(),
             "rewards_seen": self._rewards_seen,
             "mean_square_reward": self._mean_square_reward,
+            "paid_until": dict(self._paid_until),
+            "refill_size": self._refill_size,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -233,6 +251,7 @@ class SAC:
         self._target.load_state_dict(state["target"])
         self._log_temperatures.detach().copy_(state["log_temperatures"])
         self._rewards_seen, self._mean_square_reward = state["rewards_seen"], state["mean_square_reward"]
+        self._paid_until, self._refill_size = dict(state["paid_until"]), state["refill_size"]
 
     def adopt_networks(self, state: dict[str, Any]) -> None:
         """In place of `load_state_dict`, after the networks got weights that `state` may not fit."""

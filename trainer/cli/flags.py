@@ -9,7 +9,8 @@ SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
     "the run": [
         ("--run-id", "run_id", "NAME", "the run's folder inside the results folder (default: ppo)"),
         ("--resume --load", "resume", None, "continue this run from its last checkpoint"),
-        ("--force", "force", None, "replace this run's earlier results"),
+        ("--checkpoint", "checkpoint", "STEP|FILE", "go on from this kept checkpoint instead of the last"),
+        ("--force", "force", None, "start this run anew, and move its earlier results to the trash"),
         ("--initialize-from", "initialize_from", "RUN_ID", "start a new run from another run's networks"),
         (
             "--inference",
@@ -20,6 +21,12 @@ SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
         ("--deterministic", "deterministic", None, "always take the most likely action"),
         ("--max-steps", "max_steps", "N", "stop when each behavior has taken N steps in all"),
         ("--seed", "seed", "N", "seed for the networks and the games (default: a random one)"),
+        (
+            "--autosave-seconds",
+            "autosave_seconds",
+            "SECONDS",
+            "the longest time between saves (default: 240)",
+        ),
         ("--results-dir", "results_dir", "DIR", "where runs are kept (default: results)"),
         (
             "--torch-device",
@@ -31,7 +38,8 @@ SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
     ],
     "the game": [
         ("--env", "env_path", "GAME", "a game build, sample:NAME, or editor (default: editor)"),
-        ("--num-envs", "num_envs", "N", "how many copies of the build to launch (default: 1)"),
+        ("--num-envs", "num_envs", "N", "copies of the build to launch, or games to wait for (default: 1)"),
+        ("--wait-for-play", "wait_for_play", None, "after Stop in the Editor, wait for the next Play"),
         (
             "--num-areas",
             "num_areas",
@@ -61,13 +69,13 @@ SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
             "--max-lifetime-restarts",
             "max_lifetime_restarts",
             "N",
-            "restarts of a crashed build; -1: no limit (default: 10)",
+            "restarts of a build that crashes or quits (default: no limit)",
         ),
         (
             "--restarts-rate-limit-n",
             "restarts_rate_limit_n",
             "N",
-            "restarts within one period; -1: no limit (default: 1)",
+            "restarts within one period (default: no limit)",
         ),
         (
             "--restarts-rate-limit-period-s",

@@ -1,11 +1,15 @@
-"""Turns Ctrl+C and its relatives into an orderly stop."""
+"""Turns Ctrl+C, its relatives and a closing console into an orderly stop."""
 
 import contextlib
+import ctypes
 import signal
+import sys
+import threading
 from collections.abc import Callable, Iterator
 
 # Each system has only some of these.
 _SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGBREAK", "SIGHUP")
+_CLOSE_LOGOFF_SHUTDOWN = (2, 5, 6)  # Windows' console events
 
 
 @contextlib.contextmanager
@@ -16,7 +20,28 @@ def stop_on_interrupt(request_stop: Callable[[], None]) -> Iterator[None]:
     numbers = [n for n in numbers if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
     previous = {number: signal.signal(number, lambda *_: request_stop()) for number in numbers}
     try:
-        yield
+        with _delaying_console_close(request_stop):
+            yield
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+@contextlib.contextmanager
+def _delaying_console_close(request_stop: Callable[[], None]) -> Iterator[None]:
+    """Windows ends the process when its handler returns, or after five seconds, so the handler waits."""
+    has_stopped = threading.Event()
+
+    def on_event(event: int) -> bool:
+        if event in _CLOSE_LOGOFF_SHUTDOWN:
+            request_stop()
+            has_stopped.wait()
+        return event in _CLOSE_LOGOFF_SHUTDOWN
+
+    with contextlib.ExitStack() as cleanup:
+        if sys.platform == "win32":
+            handler = ctypes.WINFUNCTYPE(ctypes.c_int, ctypes.c_uint)(on_event)
+            ctypes.windll.kernel32.SetConsoleCtrlHandler(handler, True)
+            cleanup.callback(ctypes.windll.kernel32.SetConsoleCtrlHandler, handler, False)
+        cleanup.callback(has_stopped.set)
+        yield

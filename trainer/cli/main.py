@@ -56,7 +56,7 @@ def _learn(arguments: argparse.Namespace) -> None:
     for flag, setting in [*flags, ("--env-args", "env_args")]:
         if (value := getattr(arguments, setting)) is not None:
             overrides.append(Override(setting, value, flag))
-    settings = load_settings(arguments.config, overrides)
+    settings = load_settings(arguments.config, overrides, lambda claim: arguments.print_config or _ask(claim))
     arguments.debug = settings.debug
     if arguments.print_config:
         with contextlib.suppress(BrokenPipeError):
@@ -66,8 +66,18 @@ def _learn(arguments: argparse.Namespace) -> None:
     # numpy multiplies no matrices here, and its idle threads would cost memory and start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from trainer.cli.interrupts import stop_on_interrupt
+    from trainer.insight.console import Console
     from trainer.run.loop import RunLoop
 
-    loop = RunLoop(settings, limit_inference=arguments.max_steps is not None)
-    with stop_on_interrupt(loop.request_stop):
-        loop.run()
+    # Closed last: a blocked console is waited for only once the run is saved and its games are gone.
+    with contextlib.closing(Console()) as console:
+        loop = RunLoop(settings, console, limit_inference=arguments.max_steps is not None)
+        with stop_on_interrupt(loop.request_stop):
+            loop.run()
+
+
+def _ask(claim: str) -> bool:
+    with contextlib.suppress(EOFError):
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            return input(f"{printable(claim)}\nAllow it? [y/N] ").strip().lower() in ("y", "yes")
+    return False

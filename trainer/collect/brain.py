@@ -3,9 +3,9 @@
 import itertools
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from trainer.collect.curriculum import Curriculum
 from trainer.collect.episodes import EpisodeTracker, Tracked
 from trainer.collect.pacing import Pacing
 from trainer.collect.policy import Policy
+from trainer.collect.screening import Screen
 from trainer.collect.self_play import League, Roster, RosterState
 from trainer.config.behavior import BehaviorSettings
 from trainer.events import Emit, EpisodesCompleted, Progress, SummaryDue
@@ -26,18 +27,15 @@ class Standing(NamedTuple):
     """What the games' side adds to a checkpoint."""
 
     progress: Progress = Progress()
-    reward: float | None = None
-    lessons: Mapping[str, int] = {}
+    recent_rewards: Sequence[float] = ()
     self_play: RosterState | None = None
+    random: Mapping[str, Any] | None = None  # the state of the generator that chooses actions and opponents
 
 
 class Learning(Protocol):
     """The boundary to the learner: experience in, an acting graph out."""
 
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]: ...
-
-    def save(self, behavior: str, standing: Standing) -> None:
-        """Does not wait for the files."""
 
 
 class Brain:
@@ -62,6 +60,7 @@ class Brain:
         self.step = self.start.step
         self.seconds_waiting_for_updates = 0.0
         self.update_count = 0
+        self.checkpoint_is_due = False
         self._settings = settings
         self._policy = policy
         self._learner = learner
@@ -73,7 +72,11 @@ class Brain:
         self._rollout = Rollout(settings.sequence_length)
         self._next_graph: Future[bytes] | None = None
         self._pacing = Pacing(settings)
-        self._recent_rewards: deque[float] = deque(maxlen=_RECENT_EPISODES)
+        self._recent_rewards = deque(start.recent_rewards, _RECENT_EPISODES)
+        self._screen = Screen(settings.network_settings.normalize, emit)
+        self._random = random
+        if start.random and learner:
+            random.bit_generator.state = start.random
         self._curriculum, self._league = curriculum, league
         self._roster = None
         if settings.self_play and learner:
@@ -96,7 +99,9 @@ class Brain:
 
     def standing(self) -> Standing:
         self_play = self._roster.state(self._league.learning_team) if self._roster else None
-        return Standing(self.progress, self.recent_reward, self._curriculum.lessons, self_play)
+        return Standing(
+            self.progress, list(self._recent_rewards), self_play, self._random.bit_generator.state
+        )
 
     def summary_due(self, progress: Progress, is_last: bool = False) -> SummaryDue:
         scalars = self._curriculum.scalars() | (self._roster.take_scalars() if self._roster else {})
@@ -104,12 +109,13 @@ class Brain:
         return SummaryDue(self.name, progress, is_last, scalars, remarks)
 
     def respond(self, game: int, steps: Steps) -> Actions:
+        steps, broken = self._screen.clean(game, steps)
         tracker, policy, counts = self._tracker(game, steps.team), self._policy, not self.is_finished
         if self._roster:
             self._roster.is_finished = self.is_finished
             if not self._league.is_learning(self.name, steps.team, steps.decision_count):
                 policy, counts = self._roster.opponent_policy, False
-        tracked = tracker.track(steps)
+        tracked = tracker.track(steps, broken)
         actions, choices, memories = policy.act(steps, tracked.memories)
         if memories is not None:
             tracker.remember(tracked, memories)
@@ -170,5 +176,5 @@ class Brain:
         if self.step // every > previous_step // every:
             self._emit(self.summary_due(self.progress._replace(step=self.step // every * every)))
         every = self._settings.steps_between_checkpoints
-        if self._learner and (self.step // every > previous_step // every or self.is_finished):
-            self._learner.save(self.name, self.standing())
+        if self.step // every > previous_step // every or self.is_finished:
+            self.checkpoint_is_due = True

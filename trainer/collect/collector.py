@@ -1,19 +1,27 @@
 """Routes every game's steps to the brain named after their behavior."""
 
-import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from communicator import limits
 from communicator.game import Actions, GameError, Orders, Parameter, Responder, Stat, Steps
-from trainer.collect.brain import Brain
-from trainer.collect.curriculum import Curriculum
+from trainer.collect.brain import Brain, Standing
+from trainer.collect.curriculum import Curriculum, CurriculumState
 from trainer.collect.self_play import League
 from trainer.events import Emit, Notice, StatsReceived
+
+
+class Save(NamedTuple):
+    """Every behavior as it stood at one moment."""
+
+    standings: Mapping[str, Standing]
+    numbered: Collection[str]  # the behaviors for which it counts as one of keep_checkpoints
+    curriculum: CurriculumState
 
 
 class BrainSource(Protocol):
@@ -25,8 +33,17 @@ class BrainSource(Protocol):
 class Collector:
     """Games take turns only while the trainer works on their steps, so a slow one holds up nobody."""
 
-    def __init__(self, brain_source: BrainSource, curriculum: Curriculum, league: League, emit: Emit) -> None:
+    def __init__(
+        self,
+        brain_source: BrainSource,
+        curriculum: Curriculum,
+        league: League,
+        on_save: Callable[[Save], None] | None,
+        emit: Emit,
+    ) -> None:
         self.emit = emit
+        self.save_is_due = False
+        self._on_save = on_save
         self.brains: dict[str, Brain] = {}
         self.seconds_responding = 0.0
         self.response_count = 0
@@ -45,6 +62,8 @@ class Collector:
     def check(self, first_steps: Steps) -> None:
         behavior, team, spec = first_steps.behavior, first_steps.team, first_steps.spec
         shapes = [sensor.shape for sensor in spec.observation_specs], spec.action_spec
+        count = len(self._shapes.keys() | {behavior})
+        limits.require(count, limits.BEHAVIORS, "behaviors", "Let agents of one kind share a Behavior Name.")
         if self._shapes.setdefault(behavior, shapes) != shapes:
             raise GameError(
                 f"Team {team} of behavior '{behavior}' has other sensors or actions than the "
@@ -53,7 +72,6 @@ class Collector:
         self._brain_source.check(first_steps)
 
     def respond(self, game: int, steps: Steps) -> Actions:
-        _refuse_non_finite(steps)
         with self._lock:
             if self._is_closed or game in self._games_to_reset:
                 return _idle_actions(steps)
@@ -61,6 +79,7 @@ class Collector:
             if brain is None:
                 brain = self._brain_source.create(steps)
                 self.brains = self.brains | {steps.behavior: brain}  # a new dict, since other threads read it
+                self.save_is_due = True  # so that there is a run to resume from the first step on
             started = time.perf_counter()
             actions = brain.respond(game, steps)
             self.seconds_responding += time.perf_counter() - started
@@ -79,6 +98,7 @@ class Collector:
                 self._games_to_reset = set(self._told)
                 for other in self._told:
                     self._drop_episodes(other)
+            self._save_if_due()
             reset = game in self._games_to_reset
             if not (reset or game in self._outdated_games or game not in self._told):
                 return None
@@ -100,10 +120,32 @@ class Collector:
         for brain in self.brains.values():
             brain.forget_agents(game)
 
-    def close(self) -> None:
-        """Waits for the exchange in progress. After this the brains no longer change."""
-        with self._lock:
-            self._is_closed = True
+    def save(self, numbered: Collection[str]) -> None:
+        """With the lock held, or once closed."""
+        self.save_is_due = False
+        for brain in self.brains.values():
+            brain.checkpoint_is_due = False
+        if self._on_save:
+            standings = {name: brain.standing() for name, brain in self.brains.items()}
+            self._on_save(Save(standings, numbered, self._curriculum.state()))
+
+    def save_if_idle(self) -> None:
+        """A game that is playing sees to a due save at the end of its exchange. One that is paused cannot."""
+        if self.save_is_due and self._lock.acquire(blocking=False):
+            try:
+                self._save_if_due()
+            finally:
+                self._lock.release()
+
+    def _save_if_due(self) -> None:
+        numbered = [name for name, brain in self.brains.items() if brain.checkpoint_is_due]
+        if numbered or self.save_is_due:
+            self.save(numbered)
+
+    def close(self) -> bool:
+        """True once any exchange in progress is over. After that the brains no longer change."""
+        self._is_closed = True
+        return not self._lock.locked()
 
 
 @dataclass(frozen=True)
@@ -127,8 +169,8 @@ class _GameResponder:
     def forget_agents(self) -> None:
         self.collector.forget_agents(self.game)
 
-    def notify(self, message: str) -> None:
-        self.collector.emit(Notice(self.label + message))
+    def notify(self, message: str, is_warning: bool = False) -> None:
+        self.collector.emit(Notice(self.label + message, is_warning))
 
 
 def _idle_actions(steps: Steps) -> Actions:
@@ -136,23 +178,3 @@ def _idle_actions(steps: Steps) -> Actions:
     return Actions(
         np.zeros((count, spec.continuous_size), np.float32), np.zeros((count, spec.discrete_size), np.int64)
     )
-
-
-def _refuse_non_finite(steps: Steps) -> None:
-    columns = (steps.rewards, steps.group_rewards, *steps.observations)
-    for index, values in enumerate(columns):
-        if values.dtype.kind == "f" and np.count_nonzero(np.isfinite(values)) < values.size:
-            row, *place = np.argwhere(~np.isfinite(values))[0].tolist()
-            names = [
-                "its reward",
-                "its group reward",
-                *(f"sensor '{s.name}'" for s in steps.spec.observation_specs),
-            ]
-            what = "NaN" if math.isnan(values[row, *place]) else "infinity"
-            where = (
-                f"at index {', '.join(map(str, place))} of {names[index]}" if place else f"as {names[index]}"
-            )
-            raise GameError(
-                f"Agent {steps.agent_ids[row]} of behavior '{steps.behavior}' sent {what} {where}. "
-                "Look for a division by zero or a physics blow-up in the game. Nothing was learned from it."
-            )

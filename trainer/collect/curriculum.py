@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 from communicator import game
 from trainer.config.fields import INT32_MAX
@@ -12,17 +13,33 @@ from trainer.events import Emit, Episode, Notice
 _SMOOTHING = 0.25  # the weight of the measure as it stood before the latest episode
 
 
+class Measures(NamedTuple):
+    episode_count: int = 0
+    rewards: Sequence[float] = ()
+    group_rewards: Sequence[float] = ()
+    reward: float | None = None
+    smoothed_reward: float | None = None
+
+
+class CurriculumState(NamedTuple):
+    lessons: Mapping[str, int] = {}  # by parameter
+    measures: Mapping[str, Measures] = {}  # by behavior
+
+
 class _Standing:
     """How one behavior has done since any lesson last changed."""
 
-    def __init__(self, window: int) -> None:
-        self.episode_count = 0
+    def __init__(self, window: int, saved: Measures) -> None:
+        self.episode_count = saved.episode_count
         self.progress = 0.0
         self.elo: float | None = None
-        self.reward: float | None = None
-        self.smoothed_reward: float | None = None
-        self._rewards: deque[float] = deque(maxlen=window)
-        self._group_rewards: deque[float] = deque(maxlen=window)
+        self.reward, self.smoothed_reward = saved.reward, saved.smoothed_reward
+        self._rewards = deque(saved.rewards, window)
+        self._group_rewards = deque(saved.group_rewards, window)
+
+    def state(self) -> Measures:
+        rewards, group_rewards = list(self._rewards), list(self._group_rewards)
+        return Measures(self.episode_count, rewards, group_rewards, self.reward, self.smoothed_reward)
 
     def add(self, episode: Episode) -> None:
         self.episode_count += 1
@@ -41,14 +58,13 @@ class _Standing:
 
 class Curriculum:
     def __init__(
-        self, parameters: Mapping[str, Parameter], lessons: Mapping[str, int], seed: int, emit: Emit
+        self, parameters: Mapping[str, Parameter], saved: CurriculumState, seed: int, emit: Emit
     ) -> None:
-        """`lessons` are those that a resumed run had reached."""
         self._parameters = parameters
         self._seed = seed
         self._emit = emit
         self.lessons = {
-            name: min(max(lessons.get(name, 0), 0), len(parameter.curriculum) - 1)
+            name: min(max(saved.lessons.get(name, 0), 0), len(parameter.curriculum) - 1)
             for name, parameter in parameters.items()
             if len(parameter.curriculum) > 1
         }
@@ -57,13 +73,16 @@ class Curriculum:
         for criteria in (c for parameter in parameters.values() for c in parameter.criteria):
             window = self._windows.get(criteria.behavior, 1)
             self._windows[criteria.behavior] = max(window, criteria.min_lesson_length)
-        self._begin_measuring()
+        self._begin_measuring(saved.measures if saved.lessons == self.lessons else {})
         for name in self.lessons:
             self._announce(name)
 
     @property
     def judged_behaviors(self) -> list[str]:
         return list(self._windows)
+
+    def state(self) -> CurriculumState:
+        return CurriculumState(self.lessons, {name: one.state() for name, one in self._standings.items()})
 
     def values(self, game_index: int) -> dict[str, game.Parameter]:
         """Each sampler in each game needs its own seed, or all would draw the same values."""
@@ -88,7 +107,7 @@ class Curriculum:
             self.lessons = self.lessons | {name: self.lessons[name] + 1}  # other threads read the old one
             self._announce(name)
         if met:
-            self._begin_measuring()
+            self._begin_measuring({})
         return list(met.values())
 
     def scalars(self) -> dict[str, float]:
@@ -121,8 +140,11 @@ class Curriculum:
         is_above = value is not None and value > criteria.threshold
         return is_above and standing.episode_count >= criteria.min_lesson_length
 
-    def _begin_measuring(self) -> None:
-        self._standings = {behavior: _Standing(window) for behavior, window in self._windows.items()}
+    def _begin_measuring(self, saved: Mapping[str, Measures]) -> None:
+        self._standings = {
+            behavior: _Standing(window, saved.get(behavior, Measures()))
+            for behavior, window in self._windows.items()
+        }
 
     def _lesson(self, name: str) -> Lesson:
         return self._parameters[name].curriculum[self.lessons.get(name, 0)]

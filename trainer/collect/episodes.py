@@ -1,8 +1,8 @@
 """Follows the agents of one team in one game through their episodes."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,10 @@ from communicator.game import DECISION, INTERRUPTED, Array, Steps
 from trainer.collect.groups import Groups, Run
 from trainer.events import Episode
 from trainer.experience.rollout import Company, record_keys
+
+# An agent whose Behavior Name or Type is reassigned sends no ending. Once this many episodes are open, those
+# that have been silent for this many exchanges are let go.
+_CROWD, _EXCHANGES_OF_SILENCE = 4096, 10_000
 
 
 class Tracked(NamedTuple):
@@ -35,6 +39,9 @@ class EpisodeTracker:
         self._group_rewards: Array = np.zeros(0)
         self._memories: Array = np.zeros((0, memory_size), np.float32)
         self._groups: Groups | None = None
+        self._cut_agents: set[int] = set()  # the rest of their episodes is learned from, but not counted
+        self._exchange_count = 0
+        self._keys_at_last_sweep: Array = np.zeros(0, np.int64)
 
     @property
     def open_count(self) -> int:
@@ -43,7 +50,11 @@ class EpisodeTracker:
     def open_episodes(self) -> Array:
         return self._serials[list(self._slot_of.values())]
 
-    def track(self, steps: Steps) -> Tracked:
+    def track(self, steps: Steps, broken: Array | None = None) -> Tracked:
+        """A `broken` record becomes an episode of its own, so no step leads to it or from it."""
+        self._exchange_count += 1
+        if not self._exchange_count % _EXCHANGES_OF_SILENCE:
+            self._let_the_silent_go()
         count = len(steps.agent_ids)
         parts, companies = [], []
         if not self._groups and np.count_nonzero(steps.group_ids):
@@ -55,6 +66,9 @@ class EpisodeTracker:
             bounds[1:1] = (np.flatnonzero(np.diff(steps.kinds == DECISION)) + 1).tolist()
         for start, end in pairwise(bounds):
             agent_ids = steps.agent_ids[start:end]
+            cut = [] if broken is None else list(compress(agent_ids, broken[start:end]))
+            if cut:
+                self._cut(cut)
             slots = np.fromiter(map(self._slot_of.__getitem__, agent_ids), np.intp, end - start)
             lengths = self._lengths[slots]
             parts.append((self._serials[slots], lengths, slots, self._memories.take(slots, 0)))
@@ -72,6 +86,8 @@ class EpisodeTracker:
                 companies.append(company)
             if kinds[0] == DECISION:
                 self._lengths[slots] = lengths + 1
+                if cut:
+                    self._cut(cut)
             else:
                 last_rewards = steps.rewards[start:end] + steps.group_rewards[start:end]
                 completed += self._close_episodes(agent_ids, kinds, last_rewards, left_early)
@@ -86,6 +102,23 @@ class EpisodeTracker:
         # An ending's slot may have gone to a new episode already.
         is_current = self._serials[tracked.slots] == tracked.serials
         self._memories[tracked.slots[is_current]] = memories[is_current]
+
+    def _cut(self, agent_ids: list[int]) -> None:
+        self._cut_agents.update(agent_ids)
+        self._forget(agent_ids)
+
+    def _forget(self, agent_ids: Iterable[int]) -> None:
+        slots = [self._slot_of.pop(agent_id) for agent_id in agent_ids if agent_id in self._slot_of]
+        self._free_slots += slots
+        if self._groups:
+            self._groups.forget(slots)
+
+    def _let_the_silent_go(self) -> None:
+        keys = record_keys(self._serials, self._lengths)
+        if self.open_count > _CROWD:
+            is_silent = np.isin(keys, self._keys_at_last_sweep)
+            self._forget([agent_id for agent_id, slot in self._slot_of.items() if is_silent[slot]])
+        self._keys_at_last_sweep = keys
 
     def _open_episode(self) -> int:
         if not self._free_slots:
@@ -108,7 +141,9 @@ class EpisodeTracker:
         for agent_id, row in {agent_id: row for row, agent_id in enumerate(agent_ids)}.items():
             slot = self._slot_of.pop(agent_id)
             self._free_slots.append(slot)
-            if length := self._lengths.item(slot):
+            if agent_id in self._cut_agents:
+                self._cut_agents.remove(agent_id)
+            elif length := self._lengths.item(slot):
                 yield Episode(
                     self._rewards.item(slot),
                     self._group_rewards.item(slot),

@@ -28,6 +28,10 @@ class Groups:
         self._latest_keys: Array = np.zeros(0, np.int64)
         self._mates_rewards: Array = np.zeros(0)  # since the slot's latest record
 
+    def forget(self, slots: list[int]) -> None:
+        known = [slot for slot in slots if slot < len(self._group_ids)]
+        self._group_ids[known] = self._mates_rewards[known] = 0
+
     def follow(self, run: Run) -> tuple[Company, Array]:
         """Also returns which records end an episode while their group plays on."""
         slots, count = run.slots, len(run.slots)

@@ -33,6 +33,8 @@ class RosterState(NamedTuple):
     steps_since_snapshot: int = 0
     steps_in_turn: int = 0
     learning_team: int | None = None
+    steps_since_swap: int = 0
+    opponent: int | None = None  # which snapshot is playing, if any
 
 
 class Roster:
@@ -50,8 +52,14 @@ class Roster:
         self._latest = latest
         self._random = random
         self._snapshots = deque(state.snapshots or [Rated(latest.graph, state.elo)], settings.window)
-        self._steps_since_snapshot, self._steps_since_swap = state.steps_since_snapshot, 0
+        self._steps_since_snapshot, self._steps_since_swap = (
+            state.steps_since_snapshot,
+            state.steps_since_swap,
+        )
         self._outcomes: Counter[int] = Counter()
+        if state.opponent is not None:
+            self.opponent = state.snapshots[state.opponent]
+            self.opponent_policy.load(self.opponent.graph)
 
     def count_learning(self, steps: int) -> None:
         self.steps_in_turn += steps
@@ -93,7 +101,13 @@ class Roster:
 
     def state(self, learning_team: int | None) -> RosterState:
         return RosterState(
-            self.own.elo, list(self._snapshots), self._steps_since_snapshot, self.steps_in_turn, learning_team
+            self.own.elo,
+            [Rated(rated.graph, rated.elo) for rated in self._snapshots],
+            self._steps_since_snapshot,
+            self.steps_in_turn,
+            learning_team,
+            self._steps_since_swap,
+            next((index for index, rated in enumerate(self._snapshots) if rated is self.opponent), None),
         )
 
 

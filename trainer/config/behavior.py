@@ -50,7 +50,7 @@ class SACHyperparameters(Hyperparameters):
     buffer_init_steps: CountOrZero = 0
     tau: Fraction = 0.005
     steps_per_update: Positive = 1.0
-    save_replay_buffer: bool = False
+    save_replay_buffer: bool = True
     init_entcoef: Positive = 1.0
     reward_signal_steps_per_update: Positive = 1.0
 

@@ -1,36 +1,102 @@
 """Builds a run's settings: the file, then flags and --set, then default_settings, then the schema."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from trainer.config import problems
+from trainer.config import problems, trust
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.old_formats import is_flat, upgrade_run, without_foreign_hyperparameters
 from trainer.config.overrides import Override, apply_overrides
-from trainer.config.settings import SAVED_CONFIG_NAME, RunSettings
-from trainer.config.tree import Tree, error_at, merged
+from trainer.config.settings import SAVED_CONFIG_NAME, EnvSettings, RunSettings
+from trainer.config.tree import Tree, error_at, merged, same_value
 from trainer.config.yaml_reader import read_file
+from trainer.errors import TrainerError
 
 _LEARNING_SECTIONS = ("default_settings", "behaviors", "environment_parameters")
+_LAUNCH_FLAGS = {"env_path": "--env", "host": "--host", "env_args": "--env-args"}
+# mlagents-learn and formats 1 and 2 saved these whether or not the user had set them.
+_IMPLIED = {"max_lifetime_restarts": 10, "restarts_rate_limit_n": 1, "restarts_rate_limit_period_s": 60}
+_IMPLIED_PORT = 5005
 
 
-def load_settings(path: Path | None, overrides: Sequence[Override] = ()) -> RunSettings:
-    """With no file, a run that is resumed or watched keeps the learning settings that it saved."""
+def load_settings(
+    path: Path | None, overrides: Sequence[Override] = (), confirm: Callable[[str], bool] = lambda _: False
+) -> RunSettings:
+    """With no file, a resumed run keeps all its settings, and one that is watched its learning settings.
+
+    `confirm` is asked before a run's own config gets to launch something that the user never has.
+    """
     settings = _resolve(read_file(path) if path else {}, overrides)
-    checkpoints = settings.checkpoint_settings
-    saved = checkpoints.run_path / SAVED_CONFIG_NAME
-    if not ((checkpoints.resume or checkpoints.inference) and saved.is_file()):
-        return settings
-    earlier = read_file(saved)
-    if path is None:
-        settings = _resolve({k: v for k, v in earlier.items() if k in _LEARNING_SECTIONS}, overrides)
+    flags = settings.checkpoint_settings
+    saved = flags.run_path / SAVED_CONFIG_NAME
+    goes_on = (flags.resume or flags.inference) and saved.is_file()
+    if goes_on and path is None:
+        path, earlier = saved, _read_saved(saved)
+        kept = {key: earlier[key] for key in _LEARNING_SECTIONS if key in earlier}
+        settings = _resolve(kept if flags.inference else kept | _kept_to_resume(earlier, settings), overrides)
     # Even with a config: forgetting this flag would scramble every picture that the networks have learned.
-    order = (earlier.get("env_settings") or {}).get("float_image_order")
-    if order in ("hwc", "chw") and not settings.env_settings.float_image_order:
-        settings.env_settings.float_image_order = order
+    if goes_on and not settings.env_settings.float_image_order and (before := saved_settings(saved)):
+        settings.env_settings.float_image_order = before.env_settings.float_image_order
+    if path and (path == saved or (path.name == SAVED_CONFIG_NAME and (path.parent / "run_logs").is_dir())):
+        _check_launch(settings.env_settings, path, overrides, confirm)
     return settings
+
+
+def saved_settings(path: Path) -> RunSettings | None:
+    try:
+        return _resolve(_read_saved(path), ())
+    except TrainerError:  # a run can be resumed without them, given a config
+        return None
+
+
+def _read_saved(path: Path) -> Tree:
+    tree = read_file(path)
+    env = _section(tree, "env_settings")
+    if "autosave_seconds" not in _section(tree, "checkpoint_settings"):
+        for key, default in (_IMPLIED | {"base_port": _IMPLIED_PORT}).items():
+            if same_value(env.get(key), default):
+                del env[key]
+    return tree
+
+
+def _section(tree: Tree, name: str) -> Tree:
+    return tree[name] if isinstance(tree.get(name), dict) else {}
+
+
+def _kept_to_resume(earlier: Tree, flagged: RunSettings) -> Tree:
+    env, named = _section(earlier, "env_settings"), flagged.env_settings
+    dropped: tuple[str, ...] = ()
+    if named.env_path and Path(named.env_path) != Path(str(env.get("env_path") or "editor")):
+        dropped = ("env_args", "host", *(("num_envs", "base_port") if named.is_launched_by_hand else ()))
+    return {
+        "env_settings": {key: value for key, value in env.items() if key not in dropped},
+        "engine_settings": _section(earlier, "engine_settings"),
+        "torch_settings": _section(earlier, "torch_settings"),
+        "checkpoint_settings": {
+            key: value
+            for key, value in _section(earlier, "checkpoint_settings").items()
+            if key == "autosave_seconds"
+        },
+    }
+
+
+def _check_launch(
+    env: EnvSettings, path: Path, overrides: Sequence[Override], confirm: Callable[[str], bool]
+) -> None:
+    named = {override.key.rpartition(".")[2] for override in overrides}
+    unknown = [
+        key for key in trust.risky_settings(env) if key not in named and not trust.is_trusted(env, key)
+    ]
+    values = {"env_path": str(env.game_path), "host": env.host, "env_args": " ".join(env.env_args or ())}
+    wanted = " ".join(f"{flag} {values[key]}" for key, flag in _LAUNCH_FLAGS.items() if key in unknown)
+    claim = f"{path} asks for what you have not used on this machine before: {wanted}"
+    if unknown and not confirm(claim):
+        raise TrainerError(
+            f"{claim}\nIf you trust it, give that on the command line. Otherwise name another game, as with "
+            "--env editor."
+        )
 
 
 def _resolve(written: Tree, overrides: Sequence[Override]) -> RunSettings:
@@ -87,6 +153,8 @@ def _let_flags_decide_how_to_start(settings: RunSettings, flagged: set[str]) -> 
     checkpoints = settings.checkpoint_settings
     if "resume" not in flagged and ("force" in flagged or "initialize_from" in flagged):
         checkpoints.resume = False
+    if checkpoints.checkpoint and not checkpoints.initialize_from:
+        checkpoints.resume = True
     if checkpoints.inference and "initialize_from" not in flagged:
         checkpoints.initialize_from = None  # a saved config names the run that its own began from
     if checkpoints.resume:

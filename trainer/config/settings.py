@@ -26,9 +26,21 @@ class EnvSettings(Section):
     timeout_wait: Positive = 60
     seed: Int32 = -1
     float_image_order: Literal["hwc", "chw"] | None = None
-    max_lifetime_restarts: Integer = 10
-    restarts_rate_limit_n: Integer = 1
-    restarts_rate_limit_period_s: Positive = 60
+    wait_for_play: bool = False
+    max_lifetime_restarts: Integer | None = None
+    restarts_rate_limit_n: Int32 | None = None
+    restarts_rate_limit_period_s: Positive | None = None
+
+    @property
+    def is_launched_by_hand(self) -> bool:
+        return self.env_path in (None, "editor")
+
+    @property
+    def game_path(self) -> Path | None:
+        """For any game that is a program or module from outside this package."""
+        if self.is_launched_by_hand or str(self.env_path).startswith("sample:"):
+            return None
+        return Path(str(self.env_path).strip()).expanduser().absolute()
 
 
 class EngineSettings(Section):
@@ -46,14 +58,18 @@ class CheckpointSettings(Section):
     run_id: str = "ppo"
     initialize_from: str | None = None
     resume: bool = False
+    checkpoint: str | None = None
     force: bool = False
     inference: bool = False
     results_dir: str = "results"
+    autosave_seconds: Positive = 240
 
     @field_validator("run_id")
     @classmethod
     def _stays_in_the_results_folder(cls, run_id: str) -> str:
         path = PureWindowsPath(run_id)  # which knows both kinds of separator
+        if not run_id.isprintable():
+            raise ValueError(f"{run_id!r} has a character that cannot be seen. Type a plain name.")
         if path.anchor or not path.parts or any(not part.strip(". ") for part in path.parts):
             raise ValueError(
                 f"'{run_id}' does not name a folder inside the results folder. "

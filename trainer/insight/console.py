@@ -4,7 +4,9 @@ import contextlib
 import datetime
 import sys
 import time
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import rich.console
@@ -16,6 +18,7 @@ from trainer.text import printable
 
 _SECONDS_BETWEEN_REDRAWS = 0.25
 _SECONDS_UNTIL_IDLE = 10
+_MAX_WAITING_LINES = 10_000
 
 
 def summary_line(behavior: str, summary: Summary, last_step: int | None, is_training: bool) -> str:
@@ -48,7 +51,12 @@ def _pace(speed: float, steps_left: int | None) -> str:
 
 
 class Console:
+    """Writes on a thread of its own, since Ctrl+S, a selection on Windows or a full pipe can block it."""
+
     def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1)
+        self._waiting: deque[Future[None]] = deque()
+        self._dropped_count = 0
         self._tasks: dict[str, rich.progress.TaskID] = {}
         self._stepped_at: dict[rich.progress.TaskID, float] = {}
         self._redrawn_at = 0.0
@@ -64,35 +72,62 @@ class Console:
         )
 
     def say(self, text: str, is_warning: bool = False) -> None:
-        line = f"[{'WARNING' if is_warning else 'INFO'}] {printable(text)}"
-        # Training must outlast a reader that has gone, as after `| head`.
-        with contextlib.suppress(OSError):
-            if self._bars.live.is_started:
-                self._bars.console.out(line, highlight=False, style="yellow" if is_warning else None)
-            else:
-                print(line, file=sys.stderr if is_warning else sys.stdout, flush=True)
+        if self._count_waiting() >= _MAX_WAITING_LINES:
+            self._dropped_count += 1
+            return
+        if dropped := self._dropped_count:
+            self._dropped_count = 0
+            self._submit(
+                lambda: self._print(f"{dropped:,} lines were dropped while the console was blocked.")
+            )
+        self._submit(lambda: self._print(text, is_warning))
 
     def add_bar(self, behavior: str, step: int, last_step: int | None) -> None:
-        with contextlib.suppress(OSError):
+        def add() -> None:
             self._bars.start()
             self._tasks[behavior] = self._bars.add_task(
                 printable(behavior), completed=step, total=last_step, status=""
             )
 
+        self._submit(add)
+
     def refresh(self, brains: Iterable[Brain]) -> None:
-        if self._bars.disable or time.monotonic() - self._redrawn_at < _SECONDS_BETWEEN_REDRAWS:
-            return
-        self._redrawn_at = time.monotonic()
-        for brain in brains:
-            if brain.name in self._tasks:
-                self._update_bar(brain, self._tasks[brain.name])
-        with contextlib.suppress(OSError):
+        def redraw() -> None:
+            for brain in brains:
+                if brain.name in self._tasks:
+                    self._update_bar(brain, self._tasks[brain.name])
             self._bars.refresh()
 
+        is_due = time.monotonic() - self._redrawn_at >= _SECONDS_BETWEEN_REDRAWS
+        if is_due and not self._bars.disable and not self._count_waiting():
+            self._redrawn_at = time.monotonic()
+            self._submit(redraw)
+
     def close(self) -> None:
-        if self._bars.live.is_started:
+        """Waits until all has been written."""
+        self._submit(lambda: self._bars.stop() if self._bars.live.is_started else None)
+        self._thread.shutdown()
+
+    def _submit(self, write: Callable[[], None]) -> None:
+        def attempt() -> None:
+            # Training must outlast a reader that has gone, as after `| head`.
             with contextlib.suppress(OSError):
-                self._bars.stop()
+                write()
+
+        self._waiting.append(self._thread.submit(attempt))
+
+    def _count_waiting(self) -> int:
+        while self._waiting and self._waiting[0].done():
+            self._waiting.popleft().result()
+        return len(self._waiting)
+
+    def _print(self, text: str, is_warning: bool = False) -> None:
+        # Indented, so that a name with a line break cannot pass for a line of ours.
+        line = f"[{'WARNING' if is_warning else 'INFO'}] {printable(text)}".replace("\n[", "\n  [")
+        if self._bars.live.is_started:
+            self._bars.console.out(line, highlight=False, style="yellow" if is_warning else None)
+        else:
+            print(line, file=sys.stderr if is_warning else sys.stdout, flush=True)
 
     def _update_bar(self, brain: Brain, task_id: rich.progress.TaskID) -> None:
         step, reward = brain.step, brain.recent_reward

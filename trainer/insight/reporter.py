@@ -1,8 +1,11 @@
 """Hands each event to the console and to the run's log files."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from communicator import limits
+from communicator.game import Stat
 from trainer import events
 from trainer.collect.brain import Brain
 from trainer.config.settings import RunSettings
@@ -10,7 +13,9 @@ from trainer.insight.console import Console, summary_line
 from trainer.insight.episode_log import EpisodeLog
 from trainer.insight.summaries import Tally
 from trainer.insight.tensorboard_log import TensorBoardLog
-from trainer.run.folder import RunFolder
+from trainer.storage.folder import RunFolder
+
+_SECONDS_UNTIL_RETRY = 2.0
 
 
 @dataclass
@@ -26,13 +31,14 @@ class _Behavior:
 
 
 class Reporter:
-    def __init__(self, settings: RunSettings, folder: RunFolder | None) -> None:
+    def __init__(self, settings: RunSettings, folder: RunFolder | None, console: Console) -> None:
         """With no `folder`, as in inference, nothing is written."""
         self._settings = settings
         self._folder = folder
-        self._console = Console()
+        self._console = console
         self._behaviors: dict[str, _Behavior] = {}
-        self._logs_are_stuck = False
+        self._retry_times: dict[EpisodeLog | TensorBoardLog, float] = {}  # of those that are stuck
+        self._stat_names: set[str] = set()
 
     def handle(self, event: events.Event) -> None:
         match event:
@@ -43,6 +49,7 @@ class Reporter:
                     behavior.episode_log.add(progress, episodes)
             case events.StatsReceived(stats):
                 # They belong to the game, so every behavior's charts get them.
+                stats = self._within_limit(stats)
                 for behavior in self._behaviors.values():
                     if not behavior.is_summarized_to_the_end:
                         behavior.tally.add_stats(stats)
@@ -57,24 +64,37 @@ class Reporter:
 
     def refresh(self, brains: Iterable[Brain]) -> None:
         self._console.refresh(brains)
+        self.flush()
+
+    def flush(self, to_disk: bool = False) -> None:
+        for behavior in self._behaviors.values():
+            for log in (behavior.episode_log, behavior.tensorboard):
+                if log and (to_disk or time.monotonic() >= self._retry_times.get(log, 0)):
+                    self._flush(log, to_disk)
+
+    def _flush(self, log: EpisodeLog | TensorBoardLog, to_disk: bool) -> None:
         try:
-            for behavior in self._behaviors.values():
-                for log in (behavior.episode_log, behavior.tensorboard):
-                    if log:
-                        log.flush()
+            log.flush(to_disk)
         except OSError as error:
-            if not self._logs_are_stuck:
+            if log not in self._retry_times:
                 self._console.say(
-                    f"Cannot write {error.filename or 'the logs'}: {error.strerror}. Close the program that "
-                    "holds it, or free some disk space. New rows are kept in memory until then.",
+                    f"Cannot write {error.filename or 'a log'}: {error.strerror}. Close the program that "
+                    "holds it, or free some disk space. It catches up then.",
                     is_warning=True,
                 )
-            self._logs_are_stuck = True
+            self._retry_times[log] = time.monotonic() + _SECONDS_UNTIL_RETRY
         else:
-            self._logs_are_stuck = False
+            self._retry_times.pop(log, None)
 
-    def close(self) -> None:
-        self._console.close()
+    def _within_limit(self, stats: Sequence[Stat]) -> Sequence[Stat]:
+        names = self._stat_names
+        for name, _, _ in stats:
+            if name not in names and len(names) < limits.STAT_NAMES:
+                names.add(name)
+                if len(names) == limits.STAT_NAMES:
+                    text = f"The game has sent {len(names):,} different statistics, and more are ignored."
+                    self._console.say(f"{text} Keep ids and times out of their names.", is_warning=True)
+        return [stat for stat in stats if stat.name in names]
 
     def _add_behavior(self, event: events.BehaviorAppeared) -> None:
         name, step = event.behavior, event.progress.step

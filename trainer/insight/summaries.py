@@ -1,11 +1,9 @@
 """Gathers one behavior's numbers from one summary to the next."""
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from communicator.game import Aggregation, Stat
 from trainer.events import Episode, Progress
@@ -13,6 +11,7 @@ from trainer.events import Episode, Progress
 REWARD = "Environment/Cumulative Reward"
 GROUP_REWARD = "Environment/Group Cumulative Reward"
 EPISODE_LENGTH = "Environment/Episode Length"
+_VALUES_IN_HISTOGRAM = 100_000  # the latest, of a game's own statistic
 
 
 @dataclass(frozen=True)
@@ -23,13 +22,29 @@ class Summary:
     histograms: dict[str, list[float]]
 
 
+class _Series:
+    """Takes no more memory for more numbers, since a behavior that only opposes has no summaries."""
+
+    def __init__(self) -> None:
+        self.count, self.total, self.last = 0, 0.0, 0.0
+
+    def append(self, value: float) -> None:
+        self.count, self.total, self.last = self.count + 1, self.total + value, value
+
+    def aggregated(self, aggregation: Aggregation) -> float:
+        if aggregation == Aggregation.MOST_RECENT:
+            return self.last
+        return self.total if aggregation == Aggregation.SUM else self.total / self.count
+
+
 class Tally:
     def __init__(self, start: Progress, reward_strength: float) -> None:
         self.previous = start
         self._reward_strength = reward_strength
         self._has_group_reward = False
-        self._values: defaultdict[str, list[float]] = defaultdict(list)
-        self._aggregations = {REWARD: Aggregation.HISTOGRAM}
+        self._values: defaultdict[str, _Series] = defaultdict(_Series)
+        self._histograms: dict[str, deque[float]] = {}
+        self._aggregations: dict[str, Aggregation] = {}
 
     @property
     def has_episodes(self) -> bool:
@@ -38,6 +53,7 @@ class Tally:
     def add_episodes(self, episodes: Sequence[Episode]) -> None:
         for episode in episodes:
             self._values[REWARD].append(episode.reward)
+            self._histograms.setdefault(REWARD, deque()).append(episode.reward)
             self._values[EPISODE_LENGTH].append(episode.length)
             total = episode.reward + episode.group_reward
             self._values["Policy/Extrinsic Reward"].append(self._reward_strength * total)
@@ -56,20 +72,18 @@ class Tally:
             if math.isfinite(value):
                 self._values[tag].append(value)
                 self._aggregations[tag] = aggregation
+                if aggregation == Aggregation.HISTOGRAM:
+                    self._histograms.setdefault(tag, deque(maxlen=_VALUES_IN_HISTOGRAM)).append(value)
 
     def summarize(self, progress: Progress) -> Summary:
-        values, self._values = self._values, defaultdict(list)
+        values, self._values = self._values, defaultdict(_Series)
         if not self._has_group_reward:
             values.pop(GROUP_REWARD, None)
-        scalars, histograms = {}, {}
-        for tag, numbers in values.items():
-            aggregation = self._aggregations.get(tag, Aggregation.AVERAGE)
-            if aggregation == Aggregation.MOST_RECENT:
-                scalars[tag] = numbers[-1]
-            else:
-                scalars[tag] = float(np.sum(numbers) if aggregation == Aggregation.SUM else np.mean(numbers))
-            if aggregation == Aggregation.HISTOGRAM:
-                histograms[tag] = numbers
+        scalars = {
+            tag: series.aggregated(self._aggregations.get(tag, Aggregation.AVERAGE))
+            for tag, series in values.items()
+        }
+        histograms, self._histograms = {tag: list(numbers) for tag, numbers in self._histograms.items()}, {}
         previous, self.previous = self.previous, progress
         speed = (progress.step - previous.step) / max(progress.seconds - previous.seconds, 1e-9)
         return Summary(progress, speed, scalars, histograms)

@@ -1,29 +1,36 @@
 """TensorBoard's event file for one behavior."""
 
+import contextlib
 import io
 import os
+import struct
 import textwrap
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import event_pb2
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from trainer.insight.summaries import Summary
+from trainer.storage.files import append_whole, flush_to_disk
 
 _HISTOGRAM_BINS = 30
+_RECORD_HEADER, _CHECKSUM_BYTES = struct.Struct("<QI"), 4
 
 
 class TensorBoardLog:
     def __init__(self, folder: Path, start_step: int, settings_yaml: str) -> None:
         # TensorBoard reads files in the order of their names.
         self._path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
+        self._start_step = start_step
+        self._uncut_files = list(folder.glob("events.out.tfevents.*"))
         self._pending = io.BytesIO()
         self._records = RecordWriter(self._pending)
         self._add(0, file_version="brain.Event:2")
-        # Makes TensorBoard discard what an earlier, killed process logged after this checkpoint.
+        # Makes a TensorBoard that is running discard what it has read of the steps after this checkpoint.
         self._add(start_step + 1 if start_step else 0, session_log={"status": "START"})
         text = {
             "tag": "Hyperparameters/text_summary",
@@ -37,15 +44,37 @@ class TensorBoardLog:
         values += [{"tag": f"{tag}_hist", "histo": _histogram(x)} for tag, x in summary.histograms.items()]
         self._add(summary.progress.step, summary={"value": values})
 
-    def flush(self) -> None:
+    def flush(self, to_disk: bool = False) -> None:
         if self._pending.tell():
-            with self._path.open("ab") as file:
-                file.write(self._pending.getvalue())
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            append_whole(self._path, self._pending.getvalue())
             self._pending.seek(0)
             self._pending.truncate()
+        if to_disk:
+            flush_to_disk(self._path)
+        while self._uncut_files:
+            with contextlib.suppress(FileNotFoundError):
+                _cut(self._uncut_files[-1], self._start_step)
+            self._uncut_files.pop()
 
     def _add(self, step: int, **content: Any) -> None:
         self._records.write(event_pb2.Event(wall_time=time.time(), step=step, **content).SerializeToString())
+
+
+def _cut(path: Path, last_step: int) -> None:
+    """Drops the events after a step, which not every reader would, and one that is half written."""
+    content, length = path.read_bytes(), 0
+    with contextlib.suppress(struct.error, DecodeError):
+        while True:
+            start = length + _RECORD_HEADER.size
+            end = start + _RECORD_HEADER.unpack_from(content, length)[0]
+            if end + _CHECKSUM_BYTES > len(content) or end == start:
+                break
+            if event_pb2.Event.FromString(content[start:end]).step > last_step:
+                break
+            length = end + _CHECKSUM_BYTES
+    if length < len(content):
+        os.truncate(path, length)
 
 
 def _histogram(numbers: list[float]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from mlagents_envs.base_env import BehaviorSpec
 from torch import Tensor, nn
 from torch.nn import functional
 
+from trainer.algorithms.feeding import noise_like
 from trainer.config.behavior import GAILSettings
 from trainer.networks.actions import action_width
 from trainer.networks.dense import Dense
@@ -73,12 +74,14 @@ class GAIL(RewardModel):
         return self.code(hidden) if self._uses_vail else hidden
 
     def _judge_noisily(self, code: Tensor) -> Tensor:
-        return self.verdict(code + torch.randn_like(code) * self.noise_deviation if self._uses_vail else code)
+        return self.verdict(code + noise_like(code) * self.noise_deviation if self._uses_vail else code)
 
     def _slope_error(self, of_policy: Percept, of_experts: Percept) -> Tensor:
         """Between the two kinds of step a gentle slope shows the policy the way, and a cliff would not."""
         features = of_policy.features.detach()
-        between = features.lerp(of_experts.features.detach(), torch.rand_like(features)).requires_grad_()
+        between = features.lerp(
+            of_experts.features.detach(), noise_like(features, torch.rand)
+        ).requires_grad_()
         verdicts = self._judge_noisily(self._encode(Percept(between, of_policy.detach().goal))).sigmoid()
         (slopes,) = torch.autograd.grad(verdicts.sum(), between, create_graph=True)
         return functional.relu((slopes.square().sum(1) + 1e-7).sqrt() - 1).square().mean()

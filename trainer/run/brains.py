@@ -16,10 +16,12 @@ from trainer.events import BehaviorAppeared, Emit, Notice
 from trainer.experience.demonstrations import demo_files
 from trainer.networks.kinds import ENTITIES, IMAGE, VECTOR
 from trainer.run import support
-from trainer.run.folder import RunFolder, is_from_mlagents
+from trainer.run.claim import claim_folder
 from trainer.run.footprint import MemoryBudget
 from trainer.run.learner_link import LearnerLink, NewLearner
-from trainer.run.start import Source, StartingPoint
+from trainer.run.start import Source, StartingPoint, reached_max_steps
+from trainer.storage.folder import RunFolder
+from trainer.storage.originals import is_from_mlagents
 from trainer.text import quoted
 
 
@@ -28,6 +30,7 @@ class BrainFactory:
         self,
         *,
         settings: RunSettings,
+        folder: RunFolder,
         start: StartingPoint,
         learner: LearnerLink,
         seed: int,
@@ -38,7 +41,9 @@ class BrainFactory:
     ) -> None:
         self._settings = settings
         self._is_training = not settings.checkpoint_settings.inference
-        self._start = start
+        self._folder, self._start = folder, start
+        self._has_claimed_folder = False
+        self._names: set[str] = set(start.own)
         self._learner = learner
         self._seed = seed
         self._has_step_limit = has_step_limit
@@ -53,6 +58,8 @@ class BrainFactory:
         support.check_behavior(name, first_steps.spec, settings)
         self._start.source_of(name)
         if self._is_training:
+            self._names.add(name)
+            support.check_file_names(self._names, self._folder)
             for path in settings.demo_paths:
                 demo_files(path)
             self._budget.reserve(first_steps, settings, self._settings.env_settings.num_envs)
@@ -80,8 +87,9 @@ class BrainFactory:
             standing = standing._replace(self_play=RosterState(elo))
         if self._has_step_limit:
             last_step = settings.max_steps + (0 if self._is_training else start.step)
-        if self._is_training and start.step < settings.max_steps:
-            self._start.claim_folder()
+        if self._is_training and not self._has_claimed_folder:
+            claim_folder(self._settings, self._folder, self._start, self._emit)
+            self._has_claimed_folder = True
 
         self._emit(BehaviorAppeared(name, _describe(spec), start, last_step))
         if source.path and _is_scrambled_upstream(first_steps) and is_from_mlagents(source.path):
@@ -122,13 +130,14 @@ class BrainFactory:
         elif source.path:
             yield Notice(f"{name} uses the networks of {source.path}.")
         elif flags.resume:
-            saved = RunFolder(flags.run_path).saved_behaviors()
-            yield Notice(f"'{name}' starts untrained: this run only has {quoted(saved)}.", is_warning=True)
+            yield Notice(
+                f"'{name}' starts untrained: this run only has {quoted(self._start.own)}.", is_warning=True
+            )
         if self._is_training and self._settings.of_behavior(name).network_settings.deterministic:
             advice = "so it cannot explore. Unless that is meant, use --set deterministic=false."
             yield Notice(f"'{name}' is trained with deterministic actions, {advice}", is_warning=True)
         if last_step is not None and step >= last_step:
-            yield Notice(f"{name} has reached max_steps ({last_step}). To go on, raise it with --max-steps.")
+            yield reached_max_steps(name, last_step)
 
 
 def _is_scrambled_upstream(steps: Steps) -> bool:

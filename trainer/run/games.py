@@ -7,31 +7,30 @@ from communicator.game import Game
 from communicator.unity import side_channels
 from communicator.unity.builds import find_executable
 from communicator.unity.conversation import Setup
-from communicator.unity.editor import EditorGame
-from communicator.unity.player import Launch, PlayerGame, RestartLimits
+from communicator.unity.editor import EDITOR_PORT, EditorGame
+from communicator.unity.player import Launch, PlayerGame
+from communicator.unity.restarts import RestartLimits
 from trainer.config.fields import INT32_MAX
-from trainer.config.settings import RunSettings
+from trainer.config.settings import EnvSettings, RunSettings
 from trainer.errors import TrainerError
 from unity_sample import SCENES
 
 
 def create_games(settings: RunSettings, seed: int, log_folder: Path) -> list[Game]:
     env, engine = settings.env_settings, settings.engine_settings
-    if env.env_path in (None, "editor"):
-        if env.num_envs > 1:
-            raise TrainerError(
-                "The Editor is one game. For --num-envs above 1, build the game and pass --env."
-            )
-        return [EditorGame(_setup(settings, seed, 0), env.host, env.base_port)]
     if env.base_port and env.base_port + env.num_envs > 2**16:
         raise TrainerError(
             f"{env.num_envs} games from port {env.base_port} pass port 65535. Lower --base-port."
         )
+    if env.is_launched_by_hand:
+        waits = env.wait_for_play or env.num_envs > 1
+        return [
+            EditorGame(_setup(settings, seed, index), env.host, ports, waits)
+            for index, ports in enumerate(_ports_to_wait_on(env))
+        ]
 
     command = _command(str(env.env_path))
-    limits = RestartLimits(
-        env.max_lifetime_restarts, env.restarts_rate_limit_n, env.restarts_rate_limit_period_s
-    )
+    limits = _restart_limits(env, is_training=not settings.checkpoint_settings.inference)
     games: list[Game] = []
     for index in range(env.num_envs):
         launch = Launch(
@@ -45,6 +44,31 @@ def create_games(settings: RunSettings, seed: int, log_folder: Path) -> list[Gam
         )
         games.append(PlayerGame(_setup(settings, seed, index), launch, limits))
     return games
+
+
+def describe_games(env: EnvSettings) -> str:
+    if env.is_launched_by_hand:
+        return "the Unity Editor" if env.num_envs == 1 else f"{env.num_envs} games launched by hand"
+    copies = "" if env.num_envs == 1 else f"{env.num_envs} copies of "
+    return " ".join([f"{copies}the game {env.env_path}", *(env.env_args or ())])
+
+
+def _ports_to_wait_on(env: EnvSettings) -> list[list[int]]:
+    first = env.base_port or EDITOR_PORT
+    ports = [[port] for port in range(first, first + env.num_envs)]
+    # mlagents-learn ignores the base port for the Editor, so habits and saved configs still expect 5004.
+    if [EDITOR_PORT] not in ports:
+        ports[0].append(EDITOR_PORT)
+    return ports
+
+
+def _restart_limits(env: EnvSettings, is_training: bool) -> RestartLimits:
+    lifetime, per_period = env.max_lifetime_restarts, env.restarts_rate_limit_n
+    if per_period is None:
+        per_period = 1 if env.restarts_rate_limit_period_s else -1
+    period = env.restarts_rate_limit_period_s or 60
+    # Whoever closes the window of a game that they are watching has seen enough.
+    return RestartLimits(-1 if lifetime is None else lifetime, per_period, period, after_quitting=is_training)
 
 
 def _command(env_path: str) -> list[str]:

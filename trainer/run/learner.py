@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from mlagents_envs.base_env import BehaviorSpec
-from torch import Tensor, nn
+from torch import nn
 
 from trainer.algorithms.cloning import Cloning
 from trainer.algorithms.feeding import Feeder
@@ -27,22 +27,20 @@ from trainer.networks.encoder import Encoder
 from trainer.networks.export import acting_graph, unity_graph
 from trainer.networks.team_critic import TeamCritic
 from trainer.rewards.signals import Signals
-from trainer.run.checkpoints import (
-    layout_of,
-    packed_roster,
-    read_checkpoint,
-    unpacked_roster,
-    write_checkpoint,
-)
-from trainer.run.folder import RunFolder
 from trainer.run.footprint import replay_capacity
-from trainer.run.replay_files import ReplayFiles
-from trainer.run.restoring import restore
+from trainer.run.rollback import Diverged, copied, require_sound
+from trainer.storage.checkpoints import packed_roster, read_checkpoint, unpacked_roster
+from trainer.storage.folder import RunFolder
+from trainer.storage.layout import layout_of
+from trainer.storage.replay_files import ReplayFiles
+from trainer.storage.restoring import restore
+from trainer.storage.saving import Snapshot
 
 _CPU = torch.device("cpu")
 # Below this many multiplications in a minibatch, handing work to another thread costs more than it saves.
 _PRODUCTS_PER_THREAD = 30_000_000
 _MAX_THREADS = 8
+_MAX_DIVERGED_IN_A_ROW = 3
 
 
 class Learner:
@@ -52,11 +50,14 @@ class Learner:
         spec: BehaviorSpec,
         settings: BehaviorSettings,
         seed: int,
+        emit: Emit,
         device: torch.device = _CPU,
         uses_barracuda: bool = False,
     ) -> None:
         self._behavior = behavior
         self._settings = settings
+        self._emit = emit
+        self._diverged_in_a_row = 0
         self._layout = layout_of(spec, settings)
         self._uses_barracuda = uses_barracuda
         network, hyper = settings.network_settings, settings.hyperparameters
@@ -79,7 +80,7 @@ class Learner:
             critic = TwinCritic(inputs, spec.action_spec, network, signal_count).to(device)
             replay = Replay(spec, replay_capacity(settings), settings.sequence_length)
             self._algorithm = SAC(feeder, critic, signals, replay, settings, seed + 1)
-            self._replay_files = ReplayFiles(replay, settings.sequence_length, hyper.save_replay_buffer)
+            self._replay_files = ReplayFiles(replay, settings.sequence_length)
         elif settings.trainer_type == "poca":
             critic = TeamCritic(inputs, spec.action_spec, network, signal_count).to(device)
             self._algorithm = POCA(feeder, critic, signals, settings, seed + 1)
@@ -88,15 +89,17 @@ class Learner:
             critic = StateCritic(encoder, signal_count).to(device)
             self._algorithm = PPO(feeder, critic, signals, settings, seed + 1)
         self._networks = nn.ModuleDict({"actor": actor, "critic": critic, "rewards": signals.networks})
+        # For reward models and cloning. Each behavior has its own, so that the order of updates is no matter.
+        self._random_state = torch.get_rng_state()
         products = hyper.batch_size * self._acting_graph.multiplications
         self._thread_count = max(1, min(products // _PRODUCTS_PER_THREAD, os.cpu_count() or 1, _MAX_THREADS))
 
-    def read_demonstrations(self, float_image_order: str, emit: Emit) -> None:
+    def read_demonstrations(self, float_image_order: str) -> None:
         """Only training needs them. It comes before `load`."""
         settings, shown = self._settings, {}
         for path in dict.fromkeys(settings.demo_paths):
             shown[path] = load_demonstrations(path, self._behavior, self._actor.spec, float_image_order)
-            emit(
+            self._emit(
                 Notice(
                     f"{self._behavior} imitates {len(shown[path].rows_with_outcome()):,} steps from {path}."
                 )
@@ -112,49 +115,89 @@ class Learner:
     def update(
         self, trajectories: Trajectories, step: int, publish: Callable[[bytes], None]
     ) -> dict[str, float]:
-        """`publish` gets the new acting graph as soon as there is one. A failed update changes nothing."""
-        metrics = {}
+        """`publish` gets an acting graph, once, as soon as there is one. A failed update changes nothing."""
+        metrics: dict[str, float] = {}
+        has_published = False
 
         def on_actor_ready() -> None:
+            nonlocal has_published
             if self._cloning:
                 metrics.update(self._cloning.update(step))
-            self._require_finite(self._actor)
+            require_sound(self._actor, {}, {})
             publish(self.acting_graph())
+            has_published = True
 
         torch.set_num_threads(self._thread_count)
-        before = _copied(self._state())
+        torch.set_rng_state(self._random_state)
+        before = copied(self._state())
         try:
             metrics.update(self._algorithm.update(trajectories, step, on_actor_ready))
-            self._require_finite(self._networks)
-        except Exception:
+            metrics.update(self._signals.take_metrics())
+            require_sound(self._networks, self._state(), metrics)
+        except Exception as error:
             self._networks.load_state_dict(before["networks"])
             self._load_optimizers(before)
-            raise
-        return metrics | self._signals.take_metrics()
+            if not isinstance(error, Diverged):
+                raise
+            self._go_on_after_diverging(step)
+            if not has_published:
+                publish(self.acting_graph())
+            return {}
+        self._random_state = torch.get_rng_state()
+        self._diverged_in_a_row = 0 if metrics else self._diverged_in_a_row
+        return metrics
 
-    def save(self, folder: RunFolder, standing: Standing) -> None:
-        replay_folder = folder.replay(self._behavior)
+    def snapshot(self, standing: Standing) -> Snapshot:
+        roster, rewards = standing.self_play, list(standing.recent_rewards)
         state = {
             "behavior": self._behavior,
             "layout": self._layout,
             "uses_barracuda": self._uses_barracuda,
-            "replay": self._replay_files.write(replay_folder) if self._replay_files else None,
-            "lessons": dict(standing.lessons),
-            "self_play": packed_roster(standing.self_play, self._acting_graph)
-            if standing.self_play
-            else None,
+            "self_play": packed_roster(roster, self._acting_graph) if roster else None,
+            "recent_rewards": rewards,
+            "acting_random": standing.random,
+            "torch_random": self._random_state,
             **standing.progress._asdict(),
-            **_copied(self._state(), _CPU),
+            **copied(self._state(), _CPU),
         }
-        model, keep = self._unity_graph.serialize(), self._settings.keep_checkpoints
-        write_checkpoint(folder, self._behavior, state, model, standing.reward, keep)
-        if self._replay_files:
-            self._replay_files.prune(replay_folder)
+        model = None
+        try:
+            model = self._unity_graph.serialize()
+        except Exception as error:  # whatever it is, it must not cost the checkpoint
+            self._emit(Notice(f"Cannot export '{self._behavior}': {error}. It is saved all the same.", True))
+        saves_replay = getattr(self._settings.hyperparameters, "save_replay_buffer", False)
+        return Snapshot(
+            state,
+            model,
+            self._replay_files.unsaved() if self._replay_files and saves_replay else None,
+            sum(rewards) / len(rewards) if rewards else None,
+            self._settings.keep_checkpoints,
+        )
 
-    def load(self, path: Path, resume: bool, emit: Emit, is_training: bool = True) -> Standing:
+    def load(self, path: Path, resume: bool, is_training: bool = True) -> Standing:
         """Without `resume`, takes the networks alone."""
-        checkpoint, behavior = read_checkpoint(path, self._signals.names), self._behavior
-        notes, fresh_parts = restore(self._networks, self._layout, checkpoint, path, behavior, resume)
+        try:
+            checkpoint = read_checkpoint(path, self._signals.names)
+            self._take_weights(checkpoint, path, resume, is_training)
+            if not resume:
+                return Standing()
+            if is_training:
+                self._take_replay(checkpoint, RunFolder(path.parents[1]).replay(self._behavior))
+            roster = checkpoint.get("self_play")
+            return Standing(
+                Progress(checkpoint["step"], checkpoint["seconds"]),
+                checkpoint.get("recent_rewards", ()),
+                unpacked_roster(roster, self._acting_graph) if roster else None,
+                checkpoint.get("acting_random"),
+            )
+        except (LookupError, TypeError, AttributeError) as error:
+            raise TrainerError(
+                f"{path} was written neither by this trainer nor by a release of mlagents-learn that it can "
+                f"read ({error!r}). Start a new run with another --run-id."
+            ) from error
+
+    def _take_weights(self, checkpoint: dict[str, Any], path: Path, resume: bool, is_training: bool) -> None:
+        notes, fresh_parts = restore(self._networks, self._layout, checkpoint, path, self._behavior, resume)
         is_upstream = "is_upstream" in checkpoint
         has_same_signals = checkpoint["layout"].get("reward signals") == self._signals.names
         is_whole = resume and has_same_signals and not fresh_parts
@@ -162,6 +205,8 @@ class Learner:
             self._load_optimizers(checkpoint)
         else:
             self._algorithm.adopt_networks(checkpoint.get("algorithm", {}) if resume else {})
+        if resume and checkpoint.get("torch_random") is not None:
+            self._random_state = checkpoint["torch_random"]
         if resume and not is_whole:
             fresh_parts.append("the optimizers")
         if resume and is_upstream:
@@ -173,19 +218,32 @@ class Learner:
         if fresh_parts and is_training:
             notes.append(f"starting anew, wholly or in part: {', '.join(fresh_parts)}")
         for note in notes:
-            emit(Notice(f"{behavior}: {note}."))
-        if not resume:
-            return Standing()
-        if self._replay_files and is_training and not is_upstream:
-            emit(
-                self._replay_files.read(
-                    RunFolder(path.parents[1]).replay(behavior), checkpoint["replay"], behavior
-                )
+            self._emit(Notice(f"{self._behavior}: {note}."))
+
+    def _take_replay(self, checkpoint: dict[str, Any], folder: Path) -> None:
+        if not (self._replay_files and isinstance(self._algorithm, SAC)):
+            return
+        is_whole = False
+        if "is_upstream" not in checkpoint:
+            notice, is_whole = self._replay_files.read(folder, checkpoint["replay"], self._behavior)
+            self._emit(notice)
+        if not is_whole and (lacking := self._algorithm.refill(checkpoint["step"])):
+            self._emit(
+                Notice(f"{self._behavior} plays {lacking:,} steps to refill it before it learns again.")
             )
-        roster = (
-            unpacked_roster(saved, self._acting_graph) if (saved := checkpoint.get("self_play")) else None
-        )
-        return Standing(Progress(checkpoint["step"], checkpoint["seconds"]), self_play=roster)
+
+    def _go_on_after_diverging(self, step: int) -> None:
+        self._algorithm.start_afresh()
+        self._signals.take_metrics()
+        self._diverged_in_a_row += 1
+        advice = "lower learning_rate, or set 'normalize: true' in a new run"
+        if self._diverged_in_a_row >= _MAX_DIVERGED_IN_A_ROW:
+            raise TrainerError(
+                f"{self._diverged_in_a_row} updates of '{self._behavior}' in a row diverged and were undone. "
+                f"Before you go on with --resume, {advice}."
+            )
+        text = f"The update of '{self._behavior}' at step {step} diverged and was undone. Training goes on"
+        self._emit(Notice(f"{text}; if this repeats, {advice}.", is_warning=True))
 
     def _state(self) -> dict[str, Any]:
         return {
@@ -200,17 +258,3 @@ class Learner:
         self._signals.load_state_dict(state["reward_optimizers"])
         if self._cloning and state["cloning_optimizer"]:
             self._cloning.optimizer.load_state_dict(state["cloning_optimizer"])
-
-    def _require_finite(self, network: nn.Module) -> None:
-        # A sum is finite only if all its terms are, and is much quicker to check.
-        if not torch.stack([weights.detach().sum() for weights in network.parameters()]).sum().isfinite():
-            raise TrainerError(
-                f"An update of '{self._behavior}' overflowed and was undone. Lower learning_rate, or set "
-                "'normalize: true'; then go on with --resume."
-            )
-
-
-def _copied(state: Any, device: torch.device | None = None) -> Any:
-    if isinstance(state, dict):
-        return {key: _copied(value, device) for key, value in state.items()}
-    return state.to(device, copy=True) if isinstance(state, Tensor) else state

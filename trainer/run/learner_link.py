@@ -4,7 +4,6 @@ Learning has a process of its own because small updates hold the GIL nearly all 
 """
 
 import contextlib
-import os
 import pickle
 import subprocess
 import sys
@@ -16,15 +15,17 @@ from typing import Any
 
 from mlagents_envs.base_env import BehaviorSpec
 
-from communicator.processes import OWN_PROCESS_GROUP
+from communicator.processes import Child
 from trainer.collect.brain import Standing
+from trainer.collect.collector import Save
 from trainer.config.behavior import BehaviorSettings
 from trainer.errors import TrainerError
 from trainer.events import Emit
 from trainer.experience.rollout import Trajectories
-from trainer.run.folder import RunFolder
 from trainer.run.start import Source
+from trainer.storage.folder import RunFolder
 
+ALLOW_WRITING = "allow writing"  # the one message that is no request
 _TUNING = {
     "OMP_WAIT_POLICY": "PASSIVE",  # by default torch's idle threads spin, on the cores that the games need
     "GOMP_SPINCOUNT": "3000",  # but waking them for each operation of a minibatch is slow too
@@ -58,7 +59,7 @@ class Failure:
 
 
 class LearnerLink:
-    """Requests are carried out in order, and each gets one reply. One thread at a time may make them."""
+    """Requests are carried out in order, and each gets one reply."""
 
     def __init__(self, folder: RunFolder, emit: Emit) -> None:
         self.failure: Exception | None = None
@@ -66,19 +67,22 @@ class LearnerLink:
         self._emit = emit
         self._awaited: deque[Future[Any]] = deque()
         self._exit_error: TrainerError | None = None
-        self._lock = threading.Lock()
+        self._lock, self._pipe_lock = threading.Lock(), threading.RLock()
         # Not multiprocessing, whose spawn would run the user's main script again. -P keeps a trainer.py
         # in the working folder from being imported in our place.
-        self._process = subprocess.Popen(
+        self._process = Child(
             [sys.executable, "-P", "-m", "trainer.run.learner_service"],
+            _TUNING,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**_TUNING, **os.environ},
-            **OWN_PROCESS_GROUP,
         )
         self._reader = threading.Thread(target=self._read, name="learner link", daemon=True)
         self._reader.start()
         self._device_chosen: Future[None] | None = None
+
+    @property
+    def is_alive(self) -> bool:
+        return self._exit_error is None
 
     def use_device(self, name: str | None) -> None:
         """Does not wait, since torch takes seconds to load. An unusable device becomes `failure`."""
@@ -93,30 +97,41 @@ class LearnerLink:
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]:
         return self._ask("update", behavior, trajectories, step)
 
-    def save(self, behavior: str, standing: Standing) -> None:
-        self._ask("save_or_warn", behavior, self._folder, standing)
+    def save(self, save: Save) -> None:
+        """Waits for nothing. Events tell how it goes."""
+        self._ask("save", self._folder, save)
 
-    def save_and_wait(self, behavior: str, standing: Standing) -> None:
-        self._ask("save", behavior, self._folder, standing).result()
+    def allow_writing(self) -> None:
+        """Answers each SnapshotTaken."""
+        self._send(ALLOW_WRITING)
+
+    def catch_up(self) -> Future[None]:
+        """Done when every update and save so far is."""
+        return self._ask("catch_up")
 
     def close(self) -> None:
         """Drops any work that has not been waited for."""
-        self._process.kill()
+        self._process.kill_family()
         with contextlib.suppress(OSError), self._process:
             self._reader.join()
 
     def _ask(self, *request: Any) -> Future[Any]:
-        assert self._process.stdin
         reply: Future[Any] = Future()
-        with self._lock:
-            if self._exit_error:
-                raise self._exit_error
-            self._awaited.append(reply)
-        # If the process is gone, the reader says so.
-        with contextlib.suppress(OSError):
-            pickle.dump(request, self._process.stdin, pickle.HIGHEST_PROTOCOL)
-            self._process.stdin.flush()
+        with self._pipe_lock:
+            with self._lock:
+                if self._exit_error:
+                    reply.set_exception(self._exit_error)
+                else:
+                    self._awaited.append(reply)
+            self._send(request)
         return reply
+
+    def _send(self, message: object) -> None:
+        assert self._process.stdin
+        # If the process is gone, the reader says so.
+        with self._pipe_lock, contextlib.suppress(OSError, ValueError):
+            pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
+            self._process.stdin.flush()
 
     def _read(self) -> None:
         assert self._process.stdout

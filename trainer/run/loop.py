@@ -5,93 +5,97 @@ import queue
 import secrets
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+import wakepy
 
 from communicator.game import Game, GameError
 from trainer.collect.brain import Brain
 from trainer.collect.collector import Collector
 from trainer.collect.curriculum import Curriculum
 from trainer.collect.self_play import League
+from trainer.config import trust
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
-from trainer.events import Event, Notice, Updated
+from trainer.events import Event, Notice, Saved, SaveFailed, SnapshotTaken, Updated
+from trainer.insight.console import Console
 from trainer.insight.reporter import Reporter
 from trainer.insight.timers import time_report
 from trainer.run import support
 from trainer.run.brains import BrainFactory
-from trainer.run.folder import RunFolder, write_json
-from trainer.run.games import create_games
+from trainer.run.games import create_games, describe_games
 from trainer.run.learner_link import LearnerLink
+from trainer.run.save_keeper import SaveKeeper
 from trainer.run.start import StartingPoint
+from trainer.storage.files import write_json
+from trainer.storage.folder import RunFolder
 from trainer.text import quoted
 
 _SECONDS_BETWEEN_CHECKS = 0.1
+# An interrupt within this long of the first is impatience, and no decision to lose the last save.
+_SECONDS_OF_PATIENCE = 4.0
+_SECONDS_BETWEEN_LAST_TRIES = 2.0
 
 
 class RunLoop:
     """The games' own threads do the stepping. The thread that calls `run` only reports and supervises."""
 
-    def __init__(self, settings: RunSettings, limit_inference: bool = False) -> None:
+    def __init__(self, settings: RunSettings, console: Console, limit_inference: bool = False) -> None:
         """Inference goes on until it is stopped, or with `limit_inference` for max_steps."""
         self._settings = settings
         self._is_training = not settings.checkpoint_settings.inference
         self._has_step_limit = self._is_training or limit_inference
         self._folder = RunFolder(settings.checkpoint_settings.run_path)
+        self._reporter = Reporter(settings, self._folder if self._is_training else None, console)
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-        self._stop_requested = False
+        self._stop_requested = self._may_give_up = self._gives_up = False
         self._updated_behaviors: set[str] = set()
 
     def request_stop(self) -> None:
-        self._stop_requested = True
+        self._stop_requested, self._gives_up = True, self._may_give_up
 
     def run(self) -> None:
         try:
             with contextlib.ExitStack() as cleanup:
+                cleanup.callback(self._report)
                 self._run(cleanup)
         except GameError as error:
             raise TrainerError(str(error)) from error
         except OSError as error:
             raise TrainerError(
-                f"Cannot write {error.filename or self._folder.path}: {error.strerror}. "
-                "Check --run-id, --results-dir and the free disk space."
+                f"Cannot use {error.filename or self._folder.path}: {error.strerror}. Check --run-id, "
+                "--results-dir and the free disk space, and close any program that holds the file."
             ) from error
 
     def _run(self, cleanup: contextlib.ExitStack) -> None:
         self._started_at = time.monotonic()
-        settings, emit = self._settings, self._events.put
+        settings, folder, emit = self._settings, self._folder, self._events.put
         support.check_run(settings)
-        start = StartingPoint(settings, self._folder)
+        # Before its checkpoints are looked at. A new run's folder is made only once all else is in order.
+        if locks_early := self._is_training and folder.logs.is_dir():
+            cleanup.enter_context(folder.locked())
+        start = StartingPoint(settings, folder, emit)
+        if self._is_training and (notices := start.finished_notices()):
+            for notice in notices:
+                emit(notice)
+            return
         seed = settings.env_settings.seed if settings.env_settings.seed != -1 else secrets.randbelow(10000)
-        log_folder = self._folder.logs
+        log_folder = folder.logs
         if not self._is_training:
             log_folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         games = create_games(settings, seed, log_folder)
-        if self._is_training:
-            cleanup.enter_context(self._folder.locked())
-            if settings.checkpoint_settings.resume and (originals := self._folder.keep_originals()):
-                emit(Notice(f"This run was made by mlagents-learn. Copies of its files are in {originals}."))
+        if self._is_training and not locks_early:
+            cleanup.enter_context(folder.locked())
 
-        self._reporter = Reporter(settings, self._folder if self._is_training else None)
-        cleanup.callback(self._reporter.close)
-        self._learner = LearnerLink(self._folder, emit)
+        self._learner = LearnerLink(folder, emit)
         cleanup.callback(self._learner.close)
+        emit(Notice(f"Run {folder.path}, seed {seed}, with {describe_games(settings.env_settings)}."))
         if self._is_training:
             self._learner.use_device(settings.torch_settings.device)
-        emit(Notice(f"Run {self._folder.path}, seed {seed}."))
-        self._curriculum = Curriculum(settings.environment_parameters or {}, start.lessons(), seed, emit)
-        self._league = League(emit)
-        factory = BrainFactory(
-            settings=settings,
-            start=start,
-            learner=self._learner,
-            seed=seed,
-            has_step_limit=self._has_step_limit,
-            curriculum=self._curriculum,
-            league=self._league,
-            emit=emit,
-        )
-        self._collector = Collector(factory, self._curriculum, self._league, emit)
+            trust.trust(settings.env_settings)
+            cleanup.enter_context(wakepy.keep.running(on_fail="pass"))
+        self._set_up_collector(start, seed)
         started: list[Game] = []
         try:
             for index, game in enumerate(games):
@@ -104,20 +108,38 @@ class RunLoop:
         finally:
             for game in started:
                 game.ask_to_quit()
-            self._collector.close()
             self._finish()
+
+    def _set_up_collector(self, start: StartingPoint, seed: int) -> None:
+        settings, emit = self._settings, self._events.put
+        self._curriculum = Curriculum(settings.environment_parameters or {}, start.curriculum(), seed, emit)
+        self._league = League(emit)
+        factory = BrainFactory(
+            settings=settings,
+            folder=self._folder,
+            start=start,
+            learner=self._learner,
+            seed=seed,
+            has_step_limit=self._has_step_limit,
+            curriculum=self._curriculum,
+            league=self._league,
+            emit=emit,
+        )
+        save = self._learner.save if self._is_training else None
+        self._collector = Collector(factory, self._curriculum, self._league, save, emit)
+        self._saves = SaveKeeper(self._collector, settings.checkpoint_settings.autosave_seconds, emit)
 
     def _supervise(self, games: list[Game], awaited_behaviors: set[str]) -> None:
         running = dict(enumerate(games))
         said_waiting = False
         while running:
-            self._report()
+            self._show_progress()
             if self._stop_requested:
                 self._events.put(Notice("Stopping. Any update in progress is finished and saved first."))
-                self._report()
                 return
             if self._learner.failure:
                 raise self._learner.failure
+            self._saves.tick()
             for index in [index for index, game in running.items() if not game.is_running()]:
                 del running[index]
                 self._events.put(
@@ -144,31 +166,56 @@ class RunLoop:
             yield f"Some lessons could not advance: they depend on {quoted(absent)}, which never appeared."
 
     def _finish(self) -> None:
-        """Saves before it reports, since a closed console or a full disk can make reporting fail."""
+        self._stopping_since = time.monotonic()
+        self._wait_until(self._collector.close)
         brains = [brain for brain in self._collector.brains.values() if brain.step > brain.start.step]
-        saved = []
-        for brain in brains if self._is_training else ():
-            # The link keeps the failure, and the other behaviors still get their turn.
-            with contextlib.suppress(TrainerError):
-                self._learner.save_and_wait(brain.name, brain.standing())
-                saved.append(
-                    Notice(
-                        f"Saved {brain.name} at step {brain.step}. Model: {self._folder.model(brain.name)}"
-                    )
-                )
+        if brains:
+            self._wait_until(self._learner.catch_up().done)
         for brain in brains:
             self._events.put(brain.summary_due(brain.progress, is_last=True))
+        if self._is_training and brains:
+            self._save_for_the_last_time()
+            for brain in brains if not self._saves.unsaved_behaviors() else ():
+                if brain.name not in self._updated_behaviors and not self._learner.failure:
+                    self._events.put(self._learned_nothing(brain))
+                self._events.put(self._saved_notice(brain))
+            with contextlib.suppress(OSError):
+                write_json(
+                    self._folder.timers, time_report(self._collector, time.monotonic() - self._started_at)
+                )
         self._report()
-        for brain in brains if saved and not self._learner.failure else ():
-            if brain.name not in self._updated_behaviors:
-                self._events.put(self._learned_nothing(brain))
-        for notice in saved:
-            self._events.put(notice)
-        self._report()
+        self._reporter.flush(to_disk=True)
         if self._learner.failure:
             raise self._learner.failure
-        if saved:
-            write_json(self._folder.timers, time_report(self._collector, time.monotonic() - self._started_at))
+
+    def _save_for_the_last_time(self) -> None:
+        """What has been learned exists nowhere else, so a full disk is waited out."""
+        while self._learner.is_alive and (unsaved := self._saves.unsaved_behaviors()):
+            self._collector.save(unsaved)
+            self._wait_until(self._learner.catch_up().done)
+            if not self._saves.failure:
+                return
+            retry_at = time.monotonic() + _SECONDS_BETWEEN_LAST_TRIES
+            self._wait_until(lambda at=retry_at: time.monotonic() > at)  # type: ignore[misc]
+
+    def _wait_until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            self._show_progress()
+            if self._gives_up:
+                raise TrainerError("Stopped without a last save. --resume goes on from the one before.")
+            if not self._may_give_up and time.monotonic() - self._stopping_since > _SECONDS_OF_PATIENCE:
+                self._may_give_up = True
+                self._events.put(
+                    Notice("Not saved yet. Ctrl+C now quits, and loses the steps since the last save.", True)
+                )
+            time.sleep(0.01)
+        self._report()
+
+    def _saved_notice(self, brain: Brain) -> Notice:
+        text = f"Saved {brain.name} at step {brain.step}."
+        if model := self._saves.models.get(brain.name):
+            return Notice(f"{text} Model: {model}")
+        return Notice(f"{text} Its model was not written: --resume for a few more steps to export it.", True)
 
     def _learned_nothing(self, brain: Brain) -> Notice:
         is_sac = self._settings.of_behavior(brain.name).trainer_type == "sac"
@@ -179,10 +226,19 @@ class RunLoop:
             is_warning=True,
         )
 
+    def _show_progress(self) -> None:
+        self._report()
+        self._reporter.refresh(self._collector.brains.values())
+
     def _report(self) -> None:
         for _ in range(self._events.qsize()):
-            event = self._events.get()
-            if isinstance(event, Updated) and event.metrics:
-                self._updated_behaviors.add(event.behavior)
+            match event := self._events.get():
+                case SnapshotTaken() | Saved() | SaveFailed():
+                    self._saves.handle(event)
+                case Updated(behavior, metrics) if metrics:
+                    self._updated_behaviors.add(behavior)
             self._reporter.handle(event)
-        self._reporter.refresh(self._collector.brains.values())
+            if isinstance(event, SnapshotTaken):
+                # So that the history on disk always reaches as far as the checkpoint.
+                self._reporter.flush(to_disk=True)
+                self._learner.allow_writing()

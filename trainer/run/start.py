@@ -3,9 +3,16 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from trainer.collect.curriculum import CurriculumState
+from trainer.config.differences import differences
+from trainer.config.loading import saved_settings
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
-from trainer.run.folder import RunFolder, write_atomically
+from trainer.events import Emit, Notice
+from trainer.storage.folder import RunFolder
+from trainer.storage.layout import bridgeable_differences, configured_layout
+from trainer.storage.shelf import Choice, Shelf
+from trainer.storage.status import Status
 from trainer.text import quoted
 
 
@@ -15,42 +22,41 @@ class Source(NamedTuple):
 
 
 class StartingPoint:
-    """Checks at once whatever can be known before a game has named its behaviors."""
+    """Checks at once whatever can be known before a game has named its behaviors. It writes nothing."""
 
-    def __init__(self, settings: RunSettings, folder: RunFolder) -> None:
-        self._settings = settings
-        self._folder = folder
+    def __init__(self, settings: RunSettings, folder: RunFolder, emit: Emit) -> None:
+        self._settings, self._folder, self._emit = settings, folder, emit
         flags = settings.checkpoint_settings
         self._donor = RunFolder(flags.path_of(flags.initialize_from)) if flags.initialize_from else None
+        self.replaces_results = False
+        self.own: Choice = {}
+        self._donated: Choice = {}
         # Watching a run means its own model, unless the user points at another.
-        self._uses_own = flags.resume or (flags.inference and not self._donor)
-        self._replaces_results = self._has_claimed_folder = False
-
         if self._donor:
-            _require_checkpoints(self._donor, "initialize from", "Check --initialize-from and --results-dir.")
-        if flags.inference:
-            if self._uses_own:
-                _require_checkpoints(folder, "play", "Give the --run-id of a trained run.")
+            advice = "Check --initialize-from and --results-dir."
+            self._donated = self._choose(self._donor, "initialize from", advice)
+        elif flags.inference:
+            self.own = self._choose(folder, "play", "Give the --run-id of a trained run.")
         elif flags.resume:
             advice = "Check --run-id and --results-dir, or leave out --resume to start a new run."
-            _require_checkpoints(
-                folder, "resume", "Start it again with --force." if folder.results() else advice
+            self.own = self._choose(
+                folder, "resume", "Start it again with --force." if folder.has_results() else advice
             )
-        elif folder.results():
+            self._compare_settings()
+        if not (flags.inference or flags.resume) and folder.has_results():
             self._check_replacing(flags.force)
-            self._replaces_results = True
+            self.replaces_results = True
 
     def source_of(self, behavior: str) -> Source:
-        own = self._folder.checkpoint(behavior)
-        if self._uses_own and own.is_file():
-            return Source(own, resume=True)
-        if self._uses_own and self._settings.checkpoint_settings.inference:
+        if behavior in self.own:
+            return Source(self.own[behavior].path, resume=True)
+        if self.own and self._settings.checkpoint_settings.inference:
             raise _not_in_run(behavior, self._folder)
         init_path = self._settings.of_behavior(behavior).init_path
         if self._donor and (not init_path or Path(init_path).name == init_path):
-            path = self._donor.checkpoint(behavior)
-            if not path.is_file():
+            if behavior not in self._donated:
                 raise _not_in_run(behavior, self._donor)
+            path = self._donated[behavior].path
             path = path.with_name(init_path or path.name)
         elif init_path:
             path = Path(init_path).expanduser()
@@ -62,36 +68,60 @@ class StartingPoint:
             )
         return Source(path)
 
-    def claim_folder(self) -> None:
-        """Put off until a behavior can really train, so that a run that fails to start alters nothing."""
-        if self._has_claimed_folder:
-            return
-        self._has_claimed_folder = True
-        if self._replaces_results:
-            self._folder.delete_results()
-        saved = self._settings.model_copy(deep=True)
-        # These say what to do once, and would surprise whoever reuses the file.
-        saved.checkpoint_settings.force = saved.checkpoint_settings.resume = False
-        write_atomically(self._folder.configuration, saved.to_yaml().encode())
-
-    def lessons(self) -> dict[str, int]:
-        return self._folder.saved_lessons() if self._uses_own else {}
+    def curriculum(self) -> CurriculumState:
+        if not self.own:
+            return CurriculumState()
+        label = max(self.own.values(), key=lambda stored: stored.save).label
+        return label.curriculum if label else CurriculumState(Status(self._folder).lessons())
 
     def saved_elo(self, behavior: str) -> float | None:
         """All that mlagents-learn keeps of self-play."""
-        return self._folder.read_status().get(behavior, {}).get("elo") if self._uses_own else None
+        return Status(self._folder).elo(behavior) if self.own else None
 
     def unfinished_behaviors(self) -> set[str]:
         """Those that a resumed run has yet to finish, even if the game is slow to show them."""
-        if not self._settings.checkpoint_settings.resume:
-            return set()
+        return {name for name, (step, last) in self._progress().items() if step < last}
+
+    def finished_notices(self) -> list[Notice]:
+        """Empty unless it is certain that no game could add a step."""
+        progress = self._progress()
+        if self.unfinished_behaviors() or not all(self.own[name].label for name in progress):
+            return []
+        if not self._settings.behaviors.keys() <= progress.keys():
+            return []
+        return [reached_max_steps(name, last) for name, (_, last) in progress.items()]
+
+    def _progress(self) -> dict[str, tuple[int, int]]:
+        """Each saved and configured behavior's step, and its max_steps."""
+        status = Status(self._folder)
         return {
-            name
-            for name, entry in self._folder.read_status().items()
-            if "final_checkpoint" in entry
-            and (settings := self._settings.find_behavior(name))
-            and entry["final_checkpoint"]["steps"] < settings.max_steps
+            name: (stored.step if stored.step is not None else max(status.listed(name), default=0), last)
+            for name, stored in self.own.items()
+            if (settings := self._settings.find_behavior(name)) and (last := settings.max_steps)
         }
+
+    def _choose(self, folder: RunFolder, purpose: str, advice: str) -> Choice:
+        shelf = Shelf(folder)
+        if not shelf.checkpoints:
+            raise TrainerError(f"There is no checkpoint in {folder.path} to {purpose}. {advice}")
+        if wanted := self._settings.checkpoint_settings.checkpoint:
+            return shelf.find(wanted)
+        choice, latest = shelf.choose(), shelf.latest()
+        if choice != latest:
+            causes = [f"{stored.path} is damaged" for stored in shelf.damaged(latest.values())]
+            causes += [f"{folder.checkpoint(name)} is missing" for name in choice if name not in latest]
+            instead = ", ".join(str(stored.path) for stored in choice.values())
+            self._emit(Notice(f"{'; '.join(causes)}. Falling back to {instead}.", is_warning=True))
+        return choice
+
+    def _compare_settings(self) -> None:
+        before = saved_settings(self._folder.configuration)
+        if before and (changes := differences(before, self._settings, self.own)):
+            self._emit(Notice("\n  ".join(["These settings differ from the run's:", *changes])))
+        for name, (_, path, label) in self.own.items():
+            if label and (settings := self._settings.find_behavior(name)):
+                now = configured_layout(settings, label.layout.get("observation shapes", ()))
+                bridgeable_differences(label.layout, now, path, name, resume=True)
 
     def _check_replacing(self, force: bool) -> None:
         if not force:
@@ -104,13 +134,12 @@ class StartingPoint:
         sources += [self._donor.path] if self._donor else []
         if any(source.resolve().is_relative_to(self._folder.path.resolve()) for source in sources):
             raise TrainerError(
-                "--force would delete the run that this one starts from. Choose another --run-id."
+                "--force would remove the run that this one starts from. Choose another --run-id."
             )
 
 
-def _require_checkpoints(folder: RunFolder, purpose: str, advice: str) -> None:
-    if not folder.saved_behaviors():
-        raise TrainerError(f"There is no checkpoint in {folder.path} to {purpose}. {advice}")
+def reached_max_steps(behavior: str, max_steps: int) -> Notice:
+    return Notice(f"{behavior} has reached max_steps ({max_steps}). To go on, raise it with --max-steps.")
 
 
 def _not_in_run(behavior: str, folder: RunFolder) -> TrainerError:

@@ -1,13 +1,16 @@
 """Refuses settings and games that cannot be trained, though each part of them is valid."""
 
+from collections.abc import Collection
 from itertools import product
 
 from mlagents_envs.base_env import BehaviorSpec, DimensionProperty, ObservationSpec
 
+from communicator import limits
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
 from trainer.networks.kinds import ENTITIES, IMAGE, SMALLEST_IMAGE, VECTOR
+from trainer.storage.folder import RunFolder, file_name
 from trainer.text import quoted
 
 
@@ -46,6 +49,20 @@ def check_behavior(name: str, spec: BehaviorSpec, settings: BehaviorSettings) ->
             f"Behavior '{name}' has no actions, or a branch of size 0. "
             "Set its Actions in Behavior Parameters."
         )
+
+
+def check_file_names(behaviors: Collection[str], folder: RunFolder) -> None:
+    """Each behavior needs a folder and a model of its own."""
+    owners: dict[str, str] = {}
+    for behavior in sorted(behaviors):
+        if len(file_name(behavior).encode()) > limits.NAME_BYTES:
+            raise TrainerError(f"The Behavior Name '{behavior}' is too long for a file name. Shorten it.")
+        for path in (folder.of_behavior(behavior), folder.model(behavior)):
+            owner = owners.setdefault(path.name.casefold() if folder.ignores_case else path.name, behavior)
+            if owner != behavior:
+                raise TrainerError(
+                    f"The behaviors '{owner}' and '{behavior}' would both be saved as {path}. Rename one."
+                )
 
 
 def _check_sensor(behavior: str, sensor: ObservationSpec, encoder: str, place: str) -> None:

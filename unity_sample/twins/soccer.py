@@ -25,9 +25,9 @@ class Soccer(Scene):
     max_decisions = 40
 
     def __init__(self, agent_count: int, seed: int, behavior_name: str | None = None) -> None:
+        names = (behavior_name or "Soccer").split(",")  # with two, each team has its own
         self.behavior, self.rival = (
-            Behavior(behavior_name or "Soccer", [vector_sensor(12)], branch_sizes=[3, 3], team=team)
-            for team in (0, 1)
+            Behavior(names[-team], [vector_sensor(12)], branch_sizes=[3, 3], team=team) for team in (0, 1)
         )
         self.group_ids = 1 + np.arange(agent_count) // 2
         self._random = np.random.default_rng(seed)

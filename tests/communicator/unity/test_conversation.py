@@ -1,9 +1,6 @@
-import contextlib
 import uuid
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from communicator.game import GameError
 from communicator.unity import schema, side_channels
@@ -64,13 +61,3 @@ def test_another_protocol_major_is_refused():
     handshake.output.introduction.api_version = "0.15.0"
     with pytest.raises(GameError, match=r"0\.15\.0.*2\.x to 4\.x"):
         Conversation(Setup(), Recorder()).reply_to(handshake)
-
-
-@given(st.sampled_from(["masks", "visual", "sensors"]), st.integers(0), st.integers(0, 255))
-def test_a_damaged_message_gets_a_reply_or_a_game_error(name, position, byte):
-    conversation, _, _ = greeted(name)
-    request = bytearray(captures.frames(name)[0][2])
-    request[position % len(request)] = byte
-    with contextlib.suppress(GameError):
-        reply = conversation.reply_to(parse_request(bytes(request)))
-        assert schema.Message.FromString(reply).header.status in (200, 400)

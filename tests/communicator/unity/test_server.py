@@ -5,6 +5,7 @@ import numpy as np
 import psutil
 import pytest
 
+from communicator import limits
 from communicator.game import GameError
 from communicator.unity.agents import Behavior, Records, vector_sensor
 from communicator.unity.client import Client, TrainerLeft
@@ -108,3 +109,30 @@ def test_a_game_that_was_replaced_is_told_to_quit(server):
         for exchange in (first, second):
             exchange(REQUESTS[0])
         assert first(REQUESTS[1]) == STOP_REPLY != second(REQUESTS[1])
+
+
+def test_a_malformed_message_costs_that_connection_only(server, recorder):
+    with raw_exchange(server.ports[0]) as exchange:
+        replies = [exchange(request) for request in (*REQUESTS[:3], REQUESTS[3][:-1], REQUESTS[3])]
+    assert replies[3:] == [STOP_REPLY] * 2 and "cannot be read" in server.refusal
+    assert Client(server.ports[0]).exchange(one_decision())
+    assert server.failure is server.refusal is None
+
+
+def test_a_handshake_in_another_protocol_does_not_replace_the_game(server):
+    client = Client(server.ports[0])
+    with raw_exchange(server.ports[0]) as stranger:
+        assert stranger(REQUESTS[0].replace(b"1.5.0", b"9.5.0")) == STOP_REPLY
+    assert client.exchange(one_decision()) and server.refusal is None
+
+
+def test_an_oversized_message_is_explained(server, monkeypatch):
+    monkeypatch.setattr(limits, "MESSAGE_BYTES", 1000)
+    with pytest.raises(TrainerLeft):
+        Client(server.ports[0]).exchange(one_decision(size=300))
+    assert "over 1,000 bytes" in server.refusal
+
+
+def test_a_taken_first_port_is_refused_even_if_the_others_are_free(server):
+    with pytest.raises(GameError, match="in use"):
+        Server(Setup(), Recorder(), None, [server.ports[0], 0])

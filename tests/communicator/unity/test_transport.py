@@ -7,6 +7,7 @@ import socket
 import grpc
 import pytest
 
+from communicator import limits
 from communicator.unity import transport
 
 
@@ -14,7 +15,7 @@ from communicator.unity import transport
 def port():
     listener = socket.create_server(("127.0.0.1", 0))
     server = transport.UnaryServer(
-        [listener], "/test/Reverse", lambda request, _: request[::-1], lambda _: None
+        [listener], "/test/Reverse", lambda request, _: request[::-1], lambda _: None, lambda _: None
     )
     with contextlib.closing(server):
         yield listener.getsockname()[1]
@@ -62,7 +63,7 @@ def test_calls_may_overlap(port):
     ],
 )
 def test_a_refused_call_leaves_the_connection_usable(port, monkeypatch, path, size, status):
-    monkeypatch.setattr(transport, "MAX_MESSAGE_BYTES", 1000)
+    monkeypatch.setattr(limits, "MESSAGE_BYTES", 1000)
     with channel_to(port) as channel:
         with pytest.raises(grpc.RpcError) as refusal:
             channel.unary_unary(path)(bytes(size), timeout=30)

@@ -9,15 +9,16 @@ import torch
 from communicator.game import DECISION, DONE, INTERRUPTED
 from tests.support.builders import make_spec, make_steps
 from tests.support.tasks import AGENTS, continuous_score, play_guessing, sign_score, training_with
+from tests.support.training import save
 from trainer.algorithms.sac import weighted
 from trainer.collect.brain import Standing
-from trainer.run.folder import RunFolder
+from trainer.storage.folder import RunFolder
 
 EITHER = make_spec(continuous=0, branches=(2,))
 
 
 def saved_state(training, folder):
-    training.learners["Test"].save(RunFolder(folder), Standing())
+    save(training.learners["Test"], RunFolder(folder))
     return torch.load(RunFolder(folder).checkpoint("Test"))
 
 
@@ -47,7 +48,7 @@ def test_the_losses_by_hand(ending, goes_on, tmp_path):
         tensors[f"{prefix}head.weight"][:] = 0
         tensors[f"{prefix}head.bias"][:] = torch.tensor(values)[:, None, None]
     torch.save(state, tmp_path / "edited.pt")
-    training.learners["Test"].load(tmp_path / "edited.pt", True, print)
+    training.learners["Test"].load(tmp_path / "edited.pt", True)
     for _ in range(2):
         training.respond(make_steps(EITHER, AGENTS, ending, rewards=0.25))
         training.respond(make_steps(EITHER, AGENTS))
@@ -99,7 +100,28 @@ def test_the_slow_critics_move_by_tau(tmp_path):
     state = saved_state(training, tmp_path)
     state["algorithm"]["target"]["head.bias"][:] = 1000
     torch.save(state, tmp_path / "edited.pt")
-    training.learners["Test"].load(tmp_path / "edited.pt", True, print)
+    training.learners["Test"].load(tmp_path / "edited.pt", True)
     training.respond(make_steps(EITHER, AGENTS))
     biases = saved_state(training, tmp_path)["algorithm"]["target"]["head.bias"]
     assert biases.flatten().tolist() == pytest.approx([1000 * 0.75**32] * 4, rel=1e-4)
+
+
+@pytest.mark.parametrize(("saves_replay", "idle_exchanges"), [(True, 0), (False, 29)])
+def test_a_resume_makes_no_burst_of_updates_and_first_refills_a_replay_that_is_lost(
+    saves_replay, idle_exchanges, tmp_path
+):
+    training = training_with("sac", batch_size=8, steps_per_update=1, save_replay_buffer=saves_replay)
+    for _ in range(30):
+        training.respond(make_steps(EITHER, AGENTS))
+    save(training.learners["Test"], RunFolder(tmp_path), training.collector.brains["Test"].standing())
+
+    resumed = training_with("sac", batch_size=8, steps_per_update=1)
+    resumed.checkpoint = RunFolder(tmp_path).checkpoint("Test")
+    counts = []
+    for _ in range(33):
+        resumed.respond(make_steps(EITHER, AGENTS))
+        state = resumed.learners["Test"].snapshot(Standing()).state
+        counts.append(state["algorithm"]["optimizers"]["value"]["step_count"])
+    made = np.diff(counts)
+    assert not made[: max(idle_exchanges - 1, 0)].any() and made[idle_exchanges:].all() and made.max() <= 64
+    assert any("plays 960 steps to refill" in notice for notice in resumed.notices()) != saves_replay

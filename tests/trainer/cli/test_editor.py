@@ -9,25 +9,14 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from communicator.unity.agents import Behavior, Records, vector_sensor
 from communicator.unity.client import Client, TrainerLeft
 from communicator.unity.conversation import STOP_REPLY
 from tests.support import captures
+from tests.support.builders import decisions
 from tests.support.command import raw_exchange
 from tests.support.outside import needs_posix
 
 SMALL = ("--set", "batch_size=32", "--set", "buffer_size=64")
-
-
-def decisions(name="Ball", count=4, value=0.0):
-    zeros = np.zeros(count, int)
-    return Records(
-        Behavior(name, [vector_sensor(2)], 1),
-        np.arange(count),
-        zeros,
-        [np.full((count, 2), value)],
-        zeros + 1,
-    )
 
 
 @pytest.mark.parametrize("name", ["continuous", "continuous_sdk2", "destroyed", "masks", "periods"])
@@ -147,14 +136,19 @@ def test_the_end_says_what_was_not_trained(command, settings, advice):
     )
 
 
-def test_a_nan_ends_the_run_with_what_was_learned_saved(command):
-    trainer, port = command.wait_for_editor()
+def test_a_nan_is_reported_and_costs_only_its_episode(command):
+    trainer, port = command.wait_for_editor(*SMALL)
     editor = Client(port)
-    editor.exchange([decisions()])
-    with pytest.raises(TrainerLeft):
-        editor.exchange([decisions(value=np.nan)])
-    assert "NaN" in trainer.finish(code=1).err
-    assert (command.run_folder / "Ball.onnx").exists()
+    for exchange in range(60):
+        records = decisions()
+        records.kinds[:] = exchange % 4 == 3
+        records.observations[0][2, 1] = np.nan if exchange == 5 else 0
+        assert np.isfinite(editor.exchange([records])[0].continuous).all()
+    editor.quit()
+    assert "Agent 2 of behavior 'Ball' sent NaN at index 1 of sensor 'Vector" in trainer.finish().err
+    assert [(row["reward"], row["length"]) for row in command.episodes("Ball")] == [("4", "3")] * 59
+    networks = torch.load(command.run_folder / "Ball/checkpoint.pt")["networks"]
+    assert "diverged" not in trainer.err and all(tensor.isfinite().all() for tensor in networks.values())
 
 
 @needs_posix

@@ -13,7 +13,7 @@ from tests.support.command import raw_exchange
 from tests.support.recorder import decode_capture
 from trainer.experience import pictures
 from trainer.experience.replay import Replay
-from trainer.run.replay_files import ReplayFiles
+from trainer.storage.replay_files import ReplayFiles
 
 SAC = """
 default_settings:
@@ -52,9 +52,7 @@ def test_each_visual_capture_replays_exactly_and_is_learned_from_unscrambled(com
 
     spec = decode_capture(name)[0].steps[0].spec
     replay = Replay(spec, 1000, 1)
-    ReplayFiles(replay, 1, False).read(
-        command.run_folder / "Painter" / "replay", checkpoint["replay"], "Painter"
-    )
+    ReplayFiles(replay, 1).read(command.run_folder / "Painter" / "replay", checkpoint["replay"], "Painter")
     rows, columns = np.mgrid[:6, :8]
     picture = np.stack([10 + 40 * rows, 5 + 30 * columns, np.full((6, 8), 200)])
     stored = zip(replay.observations(np.array([1])), spec.observation_specs, strict=True)

@@ -35,13 +35,12 @@ def test_trainer_learn_is_also_a_subcommand(command):
         (["missing.yaml"], "no config file"),
         (["--env", "Nothing"], "no game build"),
         (["--env", "sample:ball"], "sample:balance"),
-        (["--num-envs", "2"], "pass --env"),
         (["--num-envs", "many"], "--num-envs: 'num_envs' is 'many'"),
         (["--resume"], "no checkpoint"),
         (["--inference"], "no checkpoint"),
         (["--initialize-from", "other"], "no checkpoint"),
         (["--run-id", "../up"], "inside the results folder"),
-        (["--results-dir", "out-0.txt"], "Cannot write"),
+        (["--results-dir", "out-0.txt"], "Cannot use"),
     ],
 )
 def test_bad_input_gets_a_message_on_stderr(command, arguments, message):

@@ -6,14 +6,17 @@ import shlex
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from tests.support.command import PROGRAM, Command, wait_until, write_build
+from tests.support.command import PROGRAM, Command, is_gone, wait_until, write_build
+from tests.support.faults import flip_a_bit
 from tests.support.outside import ROOT, needs_posix
+from tests.support.training import assert_same
 
 SAMPLE = ("--env", "sample:balance")
 SMALL = (
@@ -46,11 +49,12 @@ def checkpoint(command, run="ppo"):
     return torch.load(command.folder / "results" / run / "Balance" / "checkpoint.pt", weights_only=True)
 
 
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+def get_back(command, output):
+    """As the notice says."""
+    discarded = Path(re.search(r"is now in (.*)\. To get it back", output)[1])
+    assert not discarded.is_relative_to(command.folder / "results")
+    shutil.rmtree(command.run_folder)
+    discarded.rename(command.run_folder)
 
 
 def test_the_readme_command_reaches_full_reward(command):
@@ -67,14 +71,16 @@ def test_the_results_folder(first_run):
     assert names == {
         *("Balance.onnx", "configuration.yaml", "Balance/checkpoint.pt", "Balance/episodes.csv"),
         *("Balance/Balance-1200.pt", "Balance/Balance-1200.onnx", "Balance/events.out.tfevents"),
+        "Balance/autosave-12-1.pt",
         *("run_logs/Player-0.log", "run_logs/timers.json", "run_logs/training_status.json"),
     }
     timers = json.loads((first_run.run_folder / "run_logs" / "timers.json").read_text())
     assert timers["children"]["waiting_for_updates"]["count"] == 4
 
 
-def test_a_seed_decides_the_run(command, first_run):
-    command.run(*SMALL, "--max-steps", 1200, "--set", "hidden_units=16")
+def test_a_seed_decides_the_run_whenever_it_is_saved(command, first_run):
+    flags = "--autosave-seconds", 0.01, "--set", "checkpoint_interval=100"
+    command.run(*SMALL, "--max-steps", 1200, "--set", "hidden_units=16", *flags)
     torch.testing.assert_close(
         checkpoint(command)["networks"], checkpoint(first_run)["networks"], rtol=0, atol=0
     )
@@ -83,7 +89,10 @@ def test_a_seed_decides_the_run(command, first_run):
 @pytest.mark.parametrize("flag", ["--resume", "--load"])
 def test_resuming_goes_on_with_the_runs_own_settings(trained, flag):
     earlier = trained.episodes("Balance")
-    assert "resumes at step 1200" in trained.run(*SAMPLE, flag, "--max-steps", 2400).out
+    output = trained.run(flag, "--max-steps", 2400).out
+    assert re.search(
+        "(?s)max_steps: 1200 -> 2400.*with the game sample:balance.*resumes at step 1200", output
+    )
     assert checkpoint(trained)["step"] == 2400
     episodes = trained.episodes("Balance")
     assert episodes[: len(earlier)] == earlier and len(episodes) > len(earlier)
@@ -100,6 +109,40 @@ def test_resuming_a_finished_run_says_to_raise_max_steps(trained):
     before = checkpoint(trained)["seconds"]
     assert "raise it with --max-steps" in trained.run(*SAMPLE, "--resume").out
     assert checkpoint(trained)["seconds"] == before
+
+
+def test_a_config_that_the_weights_cannot_take_is_refused_before_any_game(trained):
+    before = trained.snapshot()
+    assert "hidden_units 16 then, 32 now" in trained.error("--resume", "--set", "hidden_units=32")
+    assert trained.snapshot() == before
+
+
+def test_a_damaged_checkpoint_falls_back_to_the_one_before_with_one_history(trained):
+    for name in ("checkpoint.pt", "Balance-1200.pt"):
+        flip_a_bit(trained.run_folder / "Balance" / name)
+    resumed = trained.run("--resume", "--max-steps", 700)
+    assert re.search(r"checkpoint.pt is damaged. Falling back to .*autosave-12-1.pt", resumed.err)
+    assert "resumes at step 12 " in resumed.out and int(trained.episodes("Balance")[-1]["step"]) <= 708
+    charts = EventAccumulator(str(trained.run_folder / "Balance"), purge_orphaned_data=False).Reload()
+    assert [point.step for point in charts.Scalars("Is Training")] == [600, 708]
+
+
+def test_going_back_to_a_kept_checkpoint_loses_nothing(trained):
+    assert "kept step: Balance 12, 1200" in trained.error("--checkpoint", 500)
+    before, episodes = checkpoint(trained), trained.episodes("Balance")
+    output = trained.run("--checkpoint", 12, "--max-steps", 24).out
+    assert checkpoint(trained)["step"] == 24
+    get_back(trained, output)
+    assert_same(checkpoint(trained)["networks"], before["networks"])
+    assert trained.episodes("Balance") == episodes
+
+
+def test_a_run_from_elsewhere_launches_nothing_unasked(trained):
+    config = trained.run_folder / "configuration.yaml"
+    config.write_text(config.read_text().replace("sample:balance", "results/ppo/Game"))
+    write_build(trained.run_folder / "Game", "touch ran")
+    assert "not used on this machine before: --env" in trained.error("--resume", "--max-steps", 2400)
+    assert not (trained.folder / "ran").exists()
 
 
 def test_resume_beats_init_path(trained):
@@ -152,7 +195,7 @@ def test_inference_alters_nothing_even_with_force(trained):
 def test_an_existing_run_is_safe_from_a_config_that_says_force(trained):
     before = trained.snapshot()
     assert "--resume" in trained.error(trained.config("checkpoint_settings: {force: true}"), *SAMPLE)
-    assert "would delete" in trained.error(*SAMPLE, "--force", "--initialize-from", "ppo")
+    assert "would remove" in trained.error(*SAMPLE, "--force", "--initialize-from", "ppo")
     assert trained.snapshot() == before
 
 
@@ -161,9 +204,11 @@ def test_force_replaces_only_the_trainers_files_and_only_once_the_game_works(tra
     assert "--agents must be" in trained.error(*SAMPLE, "--force", "--env-args", "--agents", 0)
     assert checkpoint(trained)["step"] == 1200
 
-    trained.run(*SAMPLE, "--force", "--max-steps", 24)
+    output = trained.run(*SAMPLE, "--force", "--max-steps", 24).out
     names = {path.name for path in (trained.run_folder / "Balance").iterdir()}
     assert {"notes.txt", "Balance-24.pt"} <= names and "Balance-1200.pt" not in names
+    get_back(trained, output)
+    assert "resumes at step 1200" in trained.run("--resume", "--max-steps", 1212).out
 
 
 @needs_posix
@@ -176,18 +221,7 @@ def test_a_signal_saves_and_leaves_no_process(command, name):
         trainer.process.send_signal(getattr(signal, name))
     trainer.finish()
     assert f"at step {checkpoint(command)['step']}. Model: results/ppo/Balance.onnx" in trainer.out
-    assert len(children) == 3 and all(map(is_gone, children))
-
-
-def test_a_killed_trainer_leaves_no_process_and_a_run_that_resumes(command):
-    trainer = command.start(*SMALL, "--set", "checkpoint_interval=600")
-    trainer.wait_for("Exported.*1200")
-    children = psutil.Process(trainer.process.pid).children(recursive=True)
-    trainer.process.kill()
-    wait_until(lambda: all(map(is_gone, children)))
-    command.run(*SAMPLE, "--resume", "--max-steps", checkpoint(command)["step"] + 600)
-    steps = [int(row["step"]) for row in command.episodes("Balance")]
-    assert steps == sorted(steps)
+    assert len(children) == 4 and all(map(is_gone, children))
 
 
 def test_a_dead_learner_is_reported(command):

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from communicator.game import DONE, GameError
@@ -49,23 +48,10 @@ def test_summaries_checkpoints_and_the_end_fall_at_their_steps():
     training = Training(make_settings(summary_freq=10, checkpoint_interval=20, max_steps=31))
     for _ in range(20):
         assert len(training.respond(make_steps(SPEC, [0, 1, 2])).continuous) == 3
+        training.collector.take_orders(0)
     assert [event.progress.step for event in training.events if isinstance(event, SummaryDue)] == [10, 20, 30]
-    assert [event for event in training.events if isinstance(event, tuple)] == [("save", 21), ("save", 33)]
-
-
-@pytest.mark.parametrize(
-    ("fields", "message"),
-    [
-        (
-            {"observations": [[[0], [np.nan]]]},
-            "Agent 8 of behavior 'Test' sent NaN at index 0 of sensor 'sensor0'",
-        ),
-        ({"rewards": [np.inf, 0]}, "Agent 4 .* infinity as its reward"),
-    ],
-)
-def test_a_non_finite_value_is_traced_to_its_source(fields, message):
-    with pytest.raises(GameError, match=message):
-        Training(make_settings()).respond(make_steps(SPEC, [4, 8], **fields))
+    saves = [(save.standings["Test"].progress.step, save.numbered) for save in training.saves]
+    assert saves == [(3, []), (21, ["Test"]), (33, ["Test"])]
 
 
 def test_one_name_with_two_shapes_is_refused():

@@ -1,10 +1,13 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 from communicator import game
 from communicator.game import DONE
 from tests.support.builders import make_settings, make_spec, make_steps
 from tests.support.training import Training
-from trainer.collect.curriculum import Curriculum
+from trainer.collect.curriculum import Curriculum, CurriculumState
 from trainer.config.parameters import Parameter
 from trainer.events import Episode
 
@@ -20,7 +23,7 @@ def parameters(**criteria):
 
 
 def lessons_after(episodes, **criteria):
-    curriculum, lessons = Curriculum(parameters(**criteria), {}, 0, print), []
+    curriculum, lessons = Curriculum(parameters(**criteria), CurriculumState(), 0, print), []
     for episode in episodes:
         curriculum.observe("Test", [episode], 0.0, None)
         curriculum.advance()
@@ -60,7 +63,10 @@ def test_group_reward_counts_but_not_that_of_members_who_left_early():
 )
 def test_progress_and_elo_say_how_far_the_next_lesson_is(measure, threshold, outlook):
     curriculum = Curriculum(
-        parameters(measure=measure, threshold=threshold, min_lesson_length=1), {"size": 1}, 0, print
+        parameters(measure=measure, threshold=threshold, min_lesson_length=1),
+        CurriculumState({"size": 1}),
+        0,
+        print,
     )
     curriculum.observe("Test", [], 0.25, 1210)
     assert curriculum.outlook("Test") == [
@@ -94,3 +100,17 @@ def test_every_game_is_told_what_changed_and_a_restarted_one_everything(require_
     assert len(training.episodes()) == 2 - require_reset
     collector.forget_agents(1)
     assert collector.take_orders(1).parameters.keys() == {"size", "mass"}
+
+
+@given(st.lists(st.floats(0, 2), max_size=12), st.integers(0, 12))
+def test_a_save_and_load_changes_no_lesson_change(rewards, save_at):
+    settings = parameters(measure="reward", threshold=1, min_lesson_length=3)
+    unbroken, resumed = (Curriculum(settings, CurriculumState(), 0, print) for _ in range(2))
+    stored = TypeAdapter(CurriculumState)
+    for index, reward in enumerate(rewards):
+        if index == save_at:
+            resumed = Curriculum(settings, stored.validate_json(stored.dump_json(resumed.state())), 0, print)
+        for curriculum in (unbroken, resumed):
+            curriculum.observe("Test", [Episode(reward, 0, 1, False)], 0, None)
+            curriculum.advance()
+        assert resumed.state() == unbroken.state()

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from communicator.game import DECISION, DONE, INTERRUPTED
 from tests.support.builders import make_spec, make_steps
+from trainer.collect import episodes
 from trainer.collect.episodes import EpisodeTracker
 from trainer.events import Episode
 
@@ -52,3 +53,13 @@ def test_agrees_with_following_each_agent_alone(exchanges):
         assert tracked.memories[deciding, 0].tolist() == tracked.positions[deciding].tolist()
         tracker.remember(tracked, tracked.memories + 1)
         assert len(set(tracker.open_episodes())) == len(open_episodes)
+
+
+def test_agents_that_vanish_without_an_ending_are_let_go_in_time(monkeypatch):
+    monkeypatch.setattr(episodes, "_EXCHANGES_OF_SILENCE", 10)
+    tracker, spec, most = EpisodeTracker(itertools.count()), make_spec(), 0
+    for exchange in range(200):
+        tracker.track(make_steps(spec, [0, *range(1 + 500 * exchange, 500 * (exchange + 1))], rewards=1))
+        most = max(most, tracker.open_count)
+    assert most <= 2 * 10 * 500
+    assert tracker.track(make_steps(spec, [0], DONE)).completed[0].length == 200

@@ -13,7 +13,7 @@ from trainer.experience import pictures
 from trainer.experience.replay import Replay
 from trainer.experience.rollout import Choices, Rollout
 from trainer.rewards.signals import Signals
-from trainer.run.replay_files import ReplayFiles
+from trainer.storage.replay_files import ReplayFiles
 
 SPEC = make_spec([1, (2, 1, 2)])
 HALVING = Signals(None, make_settings(gamma=0.5).reward_signals)
@@ -110,17 +110,15 @@ def test_a_stack_holds_each_frame_once(exchanges):
 @given(EXCHANGES, st.integers(8, 60))
 def test_what_is_saved_comes_back(tmp_path_factory, exchanges, capacity):
     feed, folder = Feed(capacity), tmp_path_factory.mktemp("replay")
-    files = ReplayFiles(feed.replay, 1, is_saving=True)
+    files = ReplayFiles(feed.replay, 1)
     for index, (records, _) in enumerate(exchanges):
         feed.send(records)
         if index % 4 == 0:
-            files.write(folder)
-    listing = files.write(folder)
-    files.prune(folder)
-    assert sorted(path.name for path in folder.iterdir()) == sorted(name for name, _, _ in listing["files"])
+            files.unsaved().write(folder)
+    listing = files.unsaved().write(folder)
 
     loaded = Replay(SPEC, capacity, 1)
-    assert not ReplayFiles(loaded, 1, is_saving=True).read(folder, listing, "Test").is_warning
+    assert ReplayFiles(loaded, 1).read(folder, listing, "Test")[1]
     assert (loaded.start, loaded.end, loaded.sequence_count) == (
         feed.replay.start,
         feed.replay.end,
@@ -132,13 +130,14 @@ def test_what_is_saved_comes_back(tmp_path_factory, exchanges, capacity):
 
 def test_a_damaged_file_is_named_and_the_rest_is_used(tmp_path):
     feed = Feed(capacity=20)
-    files = ReplayFiles(feed.replay, 1, is_saving=True)
+    files = ReplayFiles(feed.replay, 1)
     for exchange in range(6):
         feed.send([(0, DECISION)])
         if exchange % 3 == 2:
-            listing = files.write(tmp_path)
+            listing = files.unsaved().write(tmp_path)
     name = listing["files"][0][0]
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:200])
     loaded = Replay(SPEC, 20, 1)
-    notice = ReplayFiles(loaded, 1, is_saving=True).read(tmp_path, listing, "Test")
+    notice, is_whole = ReplayFiles(loaded, 1).read(tmp_path, listing, "Test")
+    assert not is_whole
     assert notice.is_warning and name in notice.text and (loaded.held_count, loaded.sequence_count) == (3, 2)

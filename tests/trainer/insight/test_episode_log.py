@@ -1,5 +1,9 @@
-import pytest
+import contextlib
 
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.faults import held
 from trainer.events import Episode, Progress
 from trainer.insight.episode_log import EpisodeLog
 
@@ -16,12 +20,25 @@ def test_resuming_drops_what_came_after_the_checkpoint(tmp_path):
     ).read_text() == HEADER + "5,1,1,0,5,done\n12,2.500,-0.25,1,2,interrupted\n"
 
 
-def test_rows_wait_while_the_file_cannot_be_written(tmp_path):
-    (tmp_path / "episodes.csv").mkdir()
-    log = EpisodeLog(tmp_path, 0)
-    log.add(Progress(1, 1), [Episode(1, 0, 1, False)])
-    with pytest.raises(OSError):
-        log.flush()
-    (tmp_path / "episodes.csv").rmdir()
+@given(st.lists(st.sampled_from(["play", "play", "hold or let go", "save", "kill"]), max_size=25))
+def test_one_history_comes_of_any_kills_and_any_holding_of_the_file(tmp_path_factory, happenings):
+    folder = tmp_path_factory.mktemp("log")
+    log, history, saved, is_held = EpisodeLog(folder, 0), [], 0, False
+    with contextlib.ExitStack() as excel:
+        for serial, happening in enumerate(happenings):
+            if happening == "play":
+                history.append(serial)
+                log.add(Progress(len(history), 0), [Episode(serial, 0, 1, False)])
+            elif happening == "save":
+                saved = len(history)
+            elif happening == "kill":
+                log, history = EpisodeLog(folder, saved), history[:saved]
+            elif is_held := not is_held:
+                excel.enter_context(held(folder / "episodes.csv"))
+            else:
+                excel.close()
+            with contextlib.suppress(OSError):
+                log.flush()
     log.flush()
-    assert (tmp_path / "episodes.csv").read_text() == HEADER + "1,1.000,1,0,1,done\n"
+    rows = "".join(f"{step},0.000,{serial},0,1,done\n" for step, serial in enumerate(history, start=1))
+    assert [path.read_text() for path in folder.iterdir()] == [HEADER + rows]

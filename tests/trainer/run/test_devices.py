@@ -7,11 +7,10 @@ from tests.support.builders import make_settings, make_spec, make_steps
 from tests.support.command import write_build
 from tests.support.demos import random_play, write_demo
 from tests.support.outside import needs_posix
-from tests.support.training import Training
-from trainer.collect.brain import Standing
+from tests.support.training import Training, save
 from trainer.errors import TrainerError
 from trainer.run.devices import choose_device, describe_device
-from trainer.run.folder import RunFolder
+from trainer.storage.folder import RunFolder
 
 SPEC = make_spec([3, (3, 20, 20), (4, 2), 2], 2, (3, 2), goals=[3])
 without_gpu = pytest.mark.skipif(
@@ -41,8 +40,8 @@ def value_estimates(algorithm, memory, device, folder):
             make_steps(SPEC, range(4), random.random(4) < 0.1, random.random(4), seen, group_ids=1)
         )
         if exchange == 20:
-            training.learners["Test"].save(RunFolder(folder), Standing())
-            training.learners["Test"].load(RunFolder(folder).checkpoint("Test"), True, print)
+            save(training.learners["Test"], RunFolder(folder))
+            training.learners["Test"].load(RunFolder(folder).checkpoint("Test"), True)
     return training.metric("Policy/Extrinsic Value Estimate")
 
 

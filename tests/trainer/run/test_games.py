@@ -17,6 +17,7 @@ hello = schema.Message(header={"status": 200}, output={"introduction": {"api_ver
 replies = [call(hello.SerializeToString()), call(schema.Message(header={"status": 200}).SerializeToString())]
 with open(argument("-logFile"), "w") as log:
     print(" ".join(sys.argv[1:]), *(reply.hex() for reply in replies), sep="\\n", file=log)
+call(schema.Message(header={"status": 400}).SerializeToString())
 """
 
 
@@ -29,7 +30,7 @@ def test_each_game_gets_the_settings_and_seeds_of_its_own(command):
     )
     command.run(
         *(config, "--env", "Game", "--num-envs", 2, "--seed", 40, "--num-areas", 6, "--time-scale", 2),
-        *("--no-graphics-monitor", "--env-args", "--level", "7"),
+        *("--no-graphics-monitor", "--max-lifetime-restarts", 0, "--env-args", "--level", "7"),
     )
 
     sampler_seeds = set()

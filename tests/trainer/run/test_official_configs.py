@@ -8,10 +8,10 @@ from communicator.game import DONE
 from tests.support.builders import make_spec, make_steps
 from tests.support.demos import random_play, write_demo
 from tests.support.outside import CORPUS, needs_corpus
-from tests.support.training import Training
+from tests.support.training import Training, save
 from trainer.config.loading import load_settings
 from trainer.run import support
-from trainer.run.folder import RunFolder
+from trainer.storage.folder import RunFolder
 
 RAYS = {"continuous": 0, "branches": (5,)}
 SOCCER = {"continuous": 0, "branches": (3, 3, 3)}
@@ -89,5 +89,5 @@ def test_it_trains_for_a_few_updates_and_exports(path, tmp_path, monkeypatch):
     assert all(np.isfinite(training.metric(tag)).all() for tag in training.metric_tags())
     for name, brain in training.collector.brains.items():
         assert training.update_count(name) >= 2
-        training.learners[name].save(RunFolder(tmp_path), brain.standing())
+        save(training.learners[name], RunFolder(tmp_path), brain.standing())
         onnx.checker.check_model(RunFolder(tmp_path).model(name), full_check=True)

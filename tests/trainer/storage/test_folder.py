@@ -6,7 +6,9 @@ import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from trainer.run.folder import RunFolder, file_name, write_atomically
+from trainer.storage.files import remove, write_atomically
+from trainer.storage.folder import RunFolder, file_name
+from trainer.storage.originals import keep_originals
 
 
 @pytest.mark.parametrize("name", ["3DBall", "My Behavior", "Tür_v1.2"])
@@ -38,7 +40,7 @@ def test_each_run_that_mlagents_learn_left_in_a_folder_is_copied_once(tmp_path):
     names = []
     for content in ({"ours": 0}, *({"_GlobalSteps__global_step": step} for step in (1, 1, 2))):
         torch.save(content, folder.checkpoint("A"))
-        names.append((copy := folder.keep_originals()) and copy.name)
+        names.append((copy := keep_originals(folder)) and copy.name)
     assert names == [None, "mlagents-original", None, "mlagents-original-2"]
-    folder.delete_results()
+    remove(folder.learned_files())
     assert [path.parents[1].name for path in sorted(tmp_path.rglob("*.pt"))] == names[1::2]

@@ -12,11 +12,11 @@ from communicator.unity.agents import Behavior, Records, vector_sensor
 from communicator.unity.client import Client
 from tests.support.builders import make_settings, make_spec
 from tests.support.outside import CORPUS, PEER, ROOT, needs_corpus, needs_mlagents_learn
-from trainer.collect.brain import Standing
+from tests.support.training import save
 from trainer.collect.onnx_runtime import open_session
 from trainer.errors import TrainerError
-from trainer.run.folder import RunFolder
 from trainer.run.learner import Learner
+from trainer.storage.folder import RunFolder
 
 MEMORY = {"memory": {"sequence_length": 4, "memory_size": 8}}
 CASES = {  # algorithm, sensors, goal signals, network settings
@@ -76,9 +76,10 @@ def upstream_runs(tmp_path_factory):
 def test_every_kind_of_network_gives_the_outputs_of_its_own_model(case, upstream_runs, tmp_path):
     algorithm, shapes, goals, _ = CASES[case]
     settings = make_settings(trainer_type=algorithm, network_settings=network_of(case))
-    learner, notices = Learner("Test", make_spec(shapes, 2, (3, 2), goals), settings, seed=0), []
-    standing = learner.load(RunFolder(upstream_runs / case).checkpoint("Test"), True, notices.append)
-    learner.save(RunFolder(tmp_path), standing)
+    notices = []
+    learner = Learner("Test", make_spec(shapes, 2, (3, 2), goals), settings, 0, notices.append)
+    standing = learner.load(RunFolder(upstream_runs / case).checkpoint("Test"), True)
+    save(learner, RunFolder(tmp_path), standing)
     assert standing.progress.step == 1234 and "the optimizers" in notices[-1].text
     assert ("the critic" in notices[-1].text) == (case not in ("vectors", "memory"))
     assert_same_outputs(upstream_runs / case / "Test.onnx", tmp_path / "Test.onnx", algorithm == "sac")
@@ -90,10 +91,10 @@ def test_a_grown_game_can_start_from_one_and_a_wrong_config_is_explained(upstrea
     with pytest.raises(
         TrainerError, match="hidden_units 8 then, 128 now; num_layers 3 then, 2 now; normalize True then"
     ):
-        Learner("Test", spec, make_settings(), seed=0).load(path, False, print)
-    learner = Learner("Test", spec, make_settings(network_settings=network_of("vectors")), seed=0)
-    learner.load(path, False, print)
-    learner.save(RunFolder(tmp_path), Standing())
+        Learner("Test", spec, make_settings(), 0, print).load(path, False)
+    learner = Learner("Test", spec, make_settings(network_settings=network_of("vectors")), 0, print)
+    learner.load(path, False)
+    save(learner, RunFolder(tmp_path))
     theirs = torch.load(path, map_location="cpu")["Policy"]["network_body._body_endoder.seq_layers.0.weight"]
     ours = torch.load(tmp_path / "Test/checkpoint.pt")["networks"]["actor.encoder.layers.0.weight"]
     assert torch.equal(ours[:, [0, 1, 2, 5, 6]], theirs) and not ours[:, 3:5].any()

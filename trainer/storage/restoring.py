@@ -6,11 +6,9 @@ from typing import Any, NamedTuple
 from torch import nn
 
 from trainer.errors import TrainerError
-from trainer.run.transplant import GOALS, Transplant
+from trainer.storage.layout import GOALS, bridgeable_differences
+from trainer.storage.transplant import Transplant
 
-_DESCRIPTIVE = ("sensor names", "reward signals")
-# --initialize-from can bridge a change in these.
-_ADAPTABLE = ("observation shapes", "continuous actions", "discrete branches", "shared_critic", GOALS)
 _PARTS = {
     "critic.": "the critic",
     "rewards.curiosity.": "curiosity",
@@ -33,15 +31,7 @@ def restore(
     resume: bool,
 ) -> Restored:
     was = layout | {"sensor names": None} | checkpoint["layout"]
-    differing = [name for name in layout if name not in _DESCRIPTIVE and not _is_same(name, was, layout)]
-    blocking = [name for name in differing if not _is_adaptable(name, was[name], layout[name])]
-    if blocking or (resume and differing):
-        changes = "; ".join(f"{name} {was[name]} then, {layout[name]} now" for name in differing)
-        anew = "train from the start" if blocking else "keep what still fits with --initialize-from,"
-        raise TrainerError(
-            f"{path} does not fit behavior '{behavior}': {changes}. "
-            f"Change the game or the config back, or {anew} under a new --run-id."
-        )
+    differing = bridgeable_differences(was, layout, path, behavior, resume)
 
     fresh, saved = networks.state_dict(), checkpoint["networks"]
     if {"trainer_type", "shared_critic"} & set(differing):
@@ -70,15 +60,3 @@ def restore(
     if was[GOALS] and not layout[GOALS]:
         transplant.notes.append("the goal signal is gone, so the last hidden layer starts anew")
     return Restored(transplant.notes, parts)
-
-
-def _is_same(name: str, was: dict[str, Any], now: dict[str, Any]) -> bool:
-    if name == "num_layers":
-        return max(was[name], 1) == max(now[name], 1)
-    return bool(was[name] == now[name])
-
-
-def _is_adaptable(name: str, was: Any, now: Any) -> bool:
-    if name == "trainer_type":  # PPO and POCA have the same actor
-        return "sac" not in (was, now)
-    return name in _ADAPTABLE or (name == "vis_encode_type" and None in (was, now))

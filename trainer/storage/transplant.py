@@ -11,10 +11,10 @@ from torch import Tensor
 from communicator.game import Array
 from trainer.networks import attention
 from trainer.networks.kinds import ENTITIES, IMAGE, VECTOR
-from trainer.run.sensor_matching import NEW, Sensor, first_of, match_sensors, sensors_of, value_positions
+from trainer.storage.layout import GOALS
+from trainer.storage.sensor_matching import NEW, Sensor, first_of, match_sensors, sensors_of, value_positions
 
 Tensors = dict[str, Tensor]
-GOALS = "sensors under goal_conditioning_type hyper"
 # Their inputs begin with the senses' features, along axis 1.
 _FIRST_LAYERS = (
     "actor.encoder.layers.0",

@@ -5,12 +5,11 @@ import pytest
 import torch
 
 from tests.support.builders import make_settings, make_spec, make_steps
-from tests.support.training import Training
-from trainer.collect.brain import Standing
+from tests.support.training import Training, save
 from trainer.collect.policy import Policy
 from trainer.errors import TrainerError
-from trainer.run.folder import RunFolder
 from trainer.run.learner import Learner
+from trainer.storage.folder import RunFolder
 
 CAMERA, ITEMS = ("Camera", (3, 20, 20)), ("Buffer", (3, 2))
 VECTOR, STACK = ("VectorSensor_size2", 2), ("StackingSensor_size2_VectorSensor_size2", 4)
@@ -51,7 +50,7 @@ def trained(spec, settings, folder):
         seen = [random.normal(2, 1, (16, *sensor.shape)) for sensor in spec.observation_specs]
         training.respond(make_steps(spec, range(16), rewards=random.random(16), observations=seen))
     assert training.metric("Policy/Entropy")
-    training.learners["Test"].save(RunFolder(folder), Standing())
+    save(training.learners["Test"], RunFolder(folder))
     return training.learners["Test"], RunFolder(folder).checkpoint("Test")
 
 
@@ -79,10 +78,11 @@ def test_the_agent_acts_as_before_and_the_run_says_what_changed(
     settings = settings_of(algorithm, num_layers=num_layers, memory=memory)
     old_spec, spec = spec_of(old_sensors, 1, (3, 2)), spec_of(new_sensors, 2, (5, 2, 4))
     old, path = trained(old_spec, settings, tmp_path)
-    learner, notices = Learner("Test", spec, settings, seed=5), []
+    notices = []
+    learner = Learner("Test", spec, settings, 5, notices.append)
     with pytest.raises(TrainerError, match="--initialize-from"):
-        learner.load(path, True, print)
-    learner.load(path, False, notices.append)
+        learner.load(path, True)
+    learner.load(path, False)
 
     seen = [np.random.default_rng(1).normal(2, 1, (30, *sensor.shape)) for sensor in spec.observation_specs]
     before = decide(old, old_spec, [seen[place][..., values] for place, values in places], memory_size)
@@ -101,9 +101,9 @@ def test_the_agent_acts_as_before_and_the_run_says_what_changed(
 def test_a_new_observation_gets_statistics_of_its_own_and_the_critic_keeps_its_weights(tmp_path):
     _, path = trained(spec_of([VECTOR], 1, ()), settings_of("ppo"), tmp_path)
     old = torch.load(path)["networks"]
-    learner = Learner("Test", spec_of([("VectorSensor_size3", 3)], 1, ()), settings_of("ppo"), seed=5)
-    learner.load(path, False, print)
-    learner.save(RunFolder(tmp_path), Standing())
+    learner = Learner("Test", spec_of([("VectorSensor_size3", 3)], 1, ()), settings_of("ppo"), 5, print)
+    learner.load(path, False)
+    save(learner, RunFolder(tmp_path))
     new = torch.load(path)["networks"]
     assert new["actor.scaling.normalizers.0.count"].tolist() == [
         *old["actor.scaling.normalizers.0.count"].tolist(),
@@ -121,8 +121,9 @@ def test_ppo_can_start_poca_and_a_resumed_run_can_gain_a_reward(tmp_path):
         (settings_of("poca"), False, "the critic."),
         (curious, True, "the critic, curiosity, the optimizers."),
     ):
-        learner, notices = Learner("Test", spec, settings, seed=5), []
-        learner.load(path, resume, notices.append)
+        notices = []
+        learner = Learner("Test", spec, settings, 5, notices.append)
+        learner.load(path, resume)
         assert notices[-1].text.endswith(fresh)
         np.testing.assert_array_equal(
             decide(learner, spec, seen).continuous, decide(old, spec, seen).continuous
@@ -135,5 +136,5 @@ def test_a_resumed_run_can_shrink_a_reward_model(tmp_path):
 
     spec, notices = spec_of([VECTOR], 1, ()), []
     _, path = trained(spec, with_layers(3), tmp_path)
-    Learner("Test", spec, with_layers(2), seed=5).load(path, True, notices.append)
+    Learner("Test", spec, with_layers(2), 5, notices.append).load(path, True)
     assert notices[-1].text.endswith("RND, the optimizers.")

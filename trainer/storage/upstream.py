@@ -9,7 +9,8 @@ import torch
 from google.protobuf.message import DecodeError
 
 from trainer.networks import attention
-from trainer.run.transplant import GOALS, Tensors
+from trainer.storage.layout import GOALS
+from trainer.storage.transplant import Tensors
 
 _BODY = r"network_body\.(?:_body_endoder|linear_encoder)\."  # sic; older releases have the second name
 _SENSES = r"network_body\.(?:observation_encoder\.)?"

@@ -1,0 +1,41 @@
+"""What a resumed run's settings change."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from trainer.config.settings import RunSettings
+
+
+def differences(before: RunSettings, now: RunSettings, behaviors: Iterable[str]) -> list[str]:
+    """A behavior is compared by what it gets, from its own block or from default_settings."""
+    names = list(behaviors)
+    return list(_compared("", _effective(before, names), _effective(now, names)))
+
+
+def _effective(settings: RunSettings, behaviors: list[str]) -> dict[str, Any]:
+    sections = {"env_settings", "engine_settings", "torch_settings", "environment_parameters"}
+    blocks = {name: settings.find_behavior(name) for name in behaviors}
+    return {
+        "behaviors": {name: block and block.model_dump(mode="json") for name, block in blocks.items()},
+        **settings.model_dump(mode="json", include=sections),
+    }
+
+
+def _compared(path: str, before: Any, now: Any) -> Iterator[str]:
+    if _are_blocks(before) and _are_blocks(now):
+        before, now = (dict(enumerate(side)) if isinstance(side, list) else side for side in (before, now))
+        for key in before | now:
+            yield from _compared(f"{path}.{key}" if path else key, before.get(key), now.get(key))
+    elif before != now:
+        yield f"{path}: {_shown(before)} -> {_shown(now)}"
+
+
+def _are_blocks(value: Any) -> bool:
+    return isinstance(value, dict) or (isinstance(value, list) and any(isinstance(v, dict) for v in value))
+
+
+def _shown(value: Any) -> str:
+    return (
+        "unset" if value is None else "set" if _are_blocks(value) else json.dumps(value, ensure_ascii=False)
+    )

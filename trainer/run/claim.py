@@ -1,0 +1,73 @@
+"""Makes the run's folder ready for training.
+
+It is put off until a behavior can really train, so that a run that fails to start alters nothing.
+"""
+
+import contextlib
+from pathlib import Path
+
+from trainer.config.settings import RunSettings
+from trainer.events import Emit, Notice
+from trainer.run.start import StartingPoint
+from trainer.storage import trash
+from trainer.storage.files import remove, write_atomically
+from trainer.storage.folder import RunFolder
+from trainer.storage.originals import keep_originals
+from trainer.storage.shelf import Choice, Shelf, commit
+
+
+def claim_folder(settings: RunSettings, folder: RunFolder, start: StartingPoint, emit: Emit) -> None:
+    flags = settings.checkpoint_settings
+    results = flags.path_of("")
+
+    def report(what: str, entry: Path) -> None:
+        emit(
+            Notice(
+                f"{what} is now in {entry / flags.run_id}. To get it back, move that folder into {results} "
+                "under a new name, and give that name to --run-id with --resume. The trash drops its oldest "
+                f"entries once it holds over {trash.MAX_BYTES / 1e9:.0f} GB."
+            )
+        )
+
+    if start.replaces_results:
+        report("The earlier run", _discard_run(folder, results))
+    elif start.own:
+        if originals := keep_originals(folder):
+            emit(Notice(f"This run was made by mlagents-learn. Copies of its files are in {originals}."))
+        if later := _go_back(folder, results, start.own):
+            report("What came after this checkpoint", later)
+
+    saved = settings.model_copy(deep=True)
+    # These say what to do once, and would surprise whoever reuses the file.
+    saved.checkpoint_settings.force = saved.checkpoint_settings.resume = False
+    saved.checkpoint_settings.checkpoint = None
+    try:
+        write_atomically(folder.configuration, saved.to_yaml().encode())
+    except OSError as error:
+        if not start.own:
+            raise
+        advice = "A later --resume needs this one's config and flags again."
+        emit(Notice(f"Cannot update {folder.configuration}: {error.strerror}. {advice}", is_warning=True))
+
+
+def _discard_run(folder: RunFolder, results: Path) -> Path:
+    """Files that the trainer did not write stay."""
+    # These are only copied, since a program may hold them open. The new run then empties them.
+    logs = [*folder.history_files(), folder.status, folder.timers]
+    learned = folder.learned_files()
+    entry = trash.discard(results, [*learned, folder.pending], [folder.configuration, *logs])
+    remove(logs)
+    for emptied in sorted({path.parent for path in (*learned, *logs)} - {folder.path}, reverse=True):
+        with contextlib.suppress(OSError):
+            emptied.rmdir()
+    return entry
+
+
+def _go_back(folder: RunFolder, results: Path, choice: Choice) -> Path | None:
+    shelf = Shelf(folder)
+    if choice != shelf.latest():
+        commit(folder, {behavior: stored.path for behavior, stored in choice.items()})
+    if not (later := [stored.path for stored in shelf.after(choice)]):
+        return None
+    moved = [*(path.with_suffix(".onnx") for path in later), *later]
+    return trash.discard(results, moved, [folder.configuration, *folder.history_files()])

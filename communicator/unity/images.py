@@ -2,6 +2,7 @@
 
 import io
 import re
+import struct
 from collections.abc import Sequence
 
 import numpy as np
@@ -75,7 +76,7 @@ def _planes(file: bytes, height: int, width: int) -> list[bytes]:
                 )
             colors = image if image.mode in ("RGB", "RGBA") else image.convert("RGB")
             return [colors.tobytes("raw", color) for color in "RGB"]
-    except (OSError, ValueError, SyntaxError) as error:
+    except (OSError, ValueError, SyntaxError, IndexError, struct.error) as error:
         raise MessageRefused(
             f"A camera sent a picture that cannot be read ({error}). Set its Compression Type to None."
         ) from error

@@ -32,6 +32,10 @@ def _is_image(shape: tuple[int, ...]) -> bool:
     return len(shape) == 3 and all(shape)
 
 
+def _float_sizes(payload: bytes) -> list[int]:
+    return list(map(len, schema.FloatParts.FromString(payload).merged.observations.floats))
+
+
 class _Sensor:
     """One observation's place in every record, as the first record describes it."""
 
@@ -53,6 +57,8 @@ class _Sensor:
             planes = max(shape[0], len(observation.channel_mapping))
             limits.require(planes, limits.IMAGE_CHANNELS, f"channels in sensor '{name}'", _SMALLER)
             limits.require(max(shape[1:]), limits.IMAGE_SIDE, f"pixels on a side in '{name}'", _SMALLER)
+        if len(observation.floats.values) != self.float_count:
+            raise ValueError(f"sensor '{name}' has {len(observation.floats.values)} values for its shape")
         self.png = images.PngDecoder(shape, observation.channel_mapping[:]) if self.is_png else None
         self.spec = ObservationSpec(
             shape=shape,
@@ -102,6 +108,7 @@ class RecordDecoder:
         )
         self.spec = BehaviorSpec([sensor.spec for sensor in self._sensors], actions)
         self._wire_shapes = [size for sensor in self._sensors for size in sensor.wire_shape]
+        self._float_sizes = _float_sizes(schema.Records(rows=[first_record]).SerializeToString())
         self._float_count = sum(sensor.float_count for sensor in self._sensors)
         self._png_count = sum(sensor.is_png for sensor in self._sensors)
         self._mask_size = sum(actions.discrete_branches)
@@ -150,7 +157,7 @@ class RecordDecoder:
             spec=self.spec,
             agent_ids=[row.id for row in rows],
             kinds=kinds,
-            observations=self._observations(merged.observations, count),
+            observations=self._observations(merged.observations, payload, count),
             rewards=np.array([row.reward for row in rows], np.float32),
             group_rewards=group_rewards,
             group_ids=group_ids,
@@ -159,15 +166,17 @@ class RecordDecoder:
             float_image_order=self._float_image_order,
         )
 
-    def _observations(self, merged: Any, count: int) -> list[Array]:
+    def _observations(self, merged: Any, payload: bytes, count: int) -> list[Array]:
         float_count = count * self._float_count
         if (
             merged.shape[:] != self._wire_shapes * count
             or len(merged.floats.values) != float_count
+            or _float_sizes(payload) != self._float_sizes * count
             or len(merged.png) != count * self._png_count
         ):
             raise self._agents_differ("observations")
         # Serializing a packed array is one memcpy, behind a short prefix.
+        merged.floats.DiscardUnknownFields()
         packed = merged.floats.SerializeToString()
         floats = np.frombuffer(packed[len(packed) - 4 * float_count :], "<f4")
         floats = floats.reshape(count, self._float_count)
@@ -189,7 +198,7 @@ class RecordDecoder:
         allowed = np.ones((len(rows), self._mask_size), np.bool_)
         if all_forbidden:
             # An agent's mask is empty until it first sets one.
-            masking = [index for index, row in enumerate(rows) if row.forbidden]
+            masking = [index for index, row in enumerate(rows) if len(row.forbidden) == self._mask_size]
             if len(all_forbidden) != len(masking) * self._mask_size:
                 raise self._agents_differ("discrete branches")
             forbidden = np.frombuffer(bytes(all_forbidden[:]), np.bool_)

@@ -90,6 +90,10 @@ _FIELDS: dict[str, dict[int, str]] = {
         15: "float group_reward",
     },
     "MergedObservations": {1: "int32[] shape", 3: "bytes[] png", 4: "Floats floats"},
+    # And once more for each observation's floats apart, since merging hides where one ends.
+    "FloatParts": {1: "RecordParts merged"},
+    "RecordParts": {13: "ObservationParts observations"},
+    "ObservationParts": {4: "bytes[] floats"},
     "ActionColumns": {1: "MergedActions merged"},
     "MergedActions": {6: "float[] continuous", 7: "int32[] discrete"},
     "DemoHeader": {1: "int32 version", 3: "int32 record_count"},
@@ -121,6 +125,7 @@ _CLASSES = _build_classes()
 Message = _CLASSES["Message"]
 Records = _CLASSES["Records"]
 RecordColumns = _CLASSES["RecordColumns"]
+FloatParts = _CLASSES["FloatParts"]
 Observation = _CLASSES["Observation"]
 ActionColumns = _CLASSES["ActionColumns"]
 BrainParameters = _CLASSES["BrainParameters"]

@@ -12,7 +12,9 @@ from tests.support.training import Training
 
 
 def message(shape=(1,), agents=1, sensors=1, teams=1, name="A", branches=(2,), side_messages=0):
-    observation = schema.Observation(shape=shape, compression=int(len(shape) == 3)).SerializeToString()
+    observation = schema.Observation(
+        shape=shape, compression=int(len(shape) == 3), floats={"values": [0] * (shape == (1,))}
+    ).SerializeToString()
     payload = schema.Records(rows=[{"observations": [observation] * sensors}]).SerializeToString() * agents
     names = [f"{name}?team={team}" for team in range(teams)]
     return schema.Message(

@@ -132,7 +132,9 @@ class Brain:
     def _tracker(self, game: int, team: int) -> EpisodeTracker:
         if (game, team) not in self._trackers:
             memory = self._settings.network_settings.memory
-            self._trackers[game, team] = EpisodeTracker(self._serials, memory.memory_size if memory else 0)
+            self._trackers[game, team] = EpisodeTracker(
+                self._serials, memory.memory_size if memory else 0, self._settings.trainer_type == "poca"
+            )
         return self._trackers[game, team]
 
     def _count(self, steps: Steps, tracked: Tracked, choices: Choices) -> None:

@@ -29,7 +29,8 @@ class Tracked(NamedTuple):
 class EpisodeTracker:
     """An open episode is a slot in a few arrays. Its ending frees the slot, since the id may never return."""
 
-    def __init__(self, serials: Iterator[int], memory_size: int = 0) -> None:
+    def __init__(self, serials: Iterator[int], memory_size: int = 0, lists_mates: bool = True) -> None:
+        self._lists_mates = lists_mates
         self._next_serials = serials
         self._slot_of: defaultdict[int, int] = defaultdict(self._open_episode)
         self._free_slots: list[int] = []
@@ -58,7 +59,7 @@ class EpisodeTracker:
         count = len(steps.agent_ids)
         parts, companies = [], []
         if not self._groups and np.count_nonzero(steps.group_ids):
-            self._groups = Groups()
+            self._groups = Groups(self._lists_mates)
         completed: list[Episode] = []
         # An agent can be in a list twice, but never twice in a run of decisions or a run of endings.
         bounds = [0, count]

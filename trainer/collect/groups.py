@@ -22,7 +22,9 @@ class Run(NamedTuple):
 class Groups:
     """Members may decide at different times, so a teammate is seen as of its latest record."""
 
-    def __init__(self) -> None:
+    def __init__(self, lists_mates: bool) -> None:
+        """Only POCA needs the lists, which grow with the square of a group's size."""
+        self._lists_mates = lists_mates
         # By slot. A free slot is in group 0.
         self._group_ids: Array = np.zeros(0, np.int64)
         self._latest_keys: Array = np.zeros(0, np.int64)
@@ -43,26 +45,35 @@ class Groups:
         steps_in_progress = np.where(self._group_ids != 0, self._latest_keys, NOBODY)
         self._group_ids[slots], self._latest_keys[slots] = run.group_ids, run.keys
 
-        together = (run.group_ids[:, None] == self._group_ids) & (self._group_ids != 0)
-        together[np.arange(count), slots] = False
-        records, mate_slots = together.nonzero()
-        counts = np.bincount(records, minlength=count)
-        mates = np.full((count, counts.max()), NOBODY)
-        mates[records, Spans.of_lengths(counts).positions()] = self._latest_keys[mate_slots]
-
-        self._mates_rewards += np.bincount(mate_slots, run.rewards[records], len(self._mates_rewards))
-        mates_rewards = self._mates_rewards[slots]
-        self._mates_rewards[slots] = 0
-
+        mates, mates_rewards = np.zeros((count, 0), np.int64), np.zeros(count)
+        if self._lists_mates:
+            mates, mates_rewards = self._mates(run)
         heirs, left_early = np.full(count, NOBODY), np.zeros(count, np.bool_)
         if run.kinds[0]:
             # The heir outlasts the others: it plays on, or else its ending is the last in this run.
             lasting = np.full(len(self._group_ids), count)
             lasting[slots] = np.arange(count)
-            outlasting = np.where(together & (steps_in_progress != NOBODY), lasting, -1)
-            longest = outlasting.max(1)
-            has_heir = (longest > np.arange(count)) & (run.kinds == DONE)
-            heirs[has_heir] = steps_in_progress[outlasting.argmax(1)[has_heir]]
-            left_early = has_heir & (longest == count)
+            lasting[steps_in_progress == NOBODY] = -1
+            order = np.lexsort((-lasting, self._group_ids))
+            heir_slots = order[np.searchsorted(self._group_ids[order], run.group_ids)]
+            has_heir = (lasting[heir_slots] > np.arange(count)) & (run.kinds == DONE) & (run.group_ids != 0)
+            heirs[has_heir] = steps_in_progress[heir_slots[has_heir]]
+            left_early = has_heir & (lasting[heir_slots] == count)
             self._group_ids[slots] = 0
         return Company(run.keys, mates, heirs, mates_rewards), left_early
+
+    def _mates(self, run: Run) -> tuple[Array, Array]:
+        order = self._group_ids.argsort(kind="stable")
+        in_order = self._group_ids[order]
+        firsts, ends = in_order.searchsorted(run.group_ids), in_order.searchsorted(run.group_ids, "right")
+        counts = np.maximum(ends - firsts - 1, 0) * (run.group_ids != 0)
+        records, positions = np.repeat(np.arange(len(counts)), counts), Spans.of_lengths(counts).positions()
+        places = firsts[records] + positions
+        mate_slots = order[places + (order[places] >= run.slots[records])]  # skips the agent itself
+        mates = np.full((len(counts), counts.max()), NOBODY)
+        mates[records, positions] = self._latest_keys[mate_slots]
+
+        self._mates_rewards += np.bincount(mate_slots, run.rewards[records], len(self._mates_rewards))
+        mates_rewards = self._mates_rewards[run.slots]
+        self._mates_rewards[run.slots] = 0
+        return mates, mates_rewards

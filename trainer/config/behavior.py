@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from trainer.config.fields import Count, CountOrZero, Fraction, NonNegative, Positive, Section
+from trainer.config.fields import Count, CountOrZero, Fraction, NonNegative, PathText, Positive, Section
 
 Schedule = Literal["linear", "constant"]
 
@@ -101,7 +101,7 @@ class GAILSettings(RewardSettings):
     learning_rate: NonNegative = 3e-4
     use_actions: bool = False
     use_vail: bool = False
-    demo_path: str
+    demo_path: PathText
 
 
 class RewardSignals(Section):
@@ -145,7 +145,7 @@ class SelfPlaySettings(Section):
 
 
 class CloningSettings(Section):
-    demo_path: str
+    demo_path: PathText
     steps: CountOrZero = 0
     strength: NonNegative = 1.0
     samples_per_update: CountOrZero = 0
@@ -158,7 +158,7 @@ class BehaviorSettings(Section):
     hyperparameters: SerializeAsAny[Hyperparameters] = Field(default={}, validate_default=True)
     network_settings: NetworkSettings = Field(default_factory=NetworkSettings)
     reward_signals: RewardSignals = Field(default_factory=RewardSignals)
-    init_path: str | None = None
+    init_path: PathText | None = None
     keep_checkpoints: CountOrZero = 5
     even_checkpoints: bool = False
     checkpoint_interval: Count = 500000

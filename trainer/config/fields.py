@@ -1,10 +1,11 @@
 """The kinds of value that settings have. Values arrive as the text that the user typed."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 INT32_MAX = 2**31 - 1
 _FLOAT32_MAX = 3.4e38
@@ -17,6 +18,15 @@ def _expand_exponent(value: Any) -> Any:
     return value
 
 
+def _has_known_home(path: str) -> str:
+    try:
+        Path(path).expanduser()
+    except RuntimeError:
+        raise ValueError(f"'{path}' begins with the home of an unknown user. Write the path out.") from None
+    return path
+
+
+PathText = Annotated[str, AfterValidator(_has_known_home)]
 Integer = Annotated[int, BeforeValidator(_expand_exponent)]
 Count = Annotated[Integer, Field(ge=1)]
 CountOrZero = Annotated[Integer, Field(ge=0)]

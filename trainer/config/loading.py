@@ -137,7 +137,8 @@ def _inherit_default_settings(tree: Tree) -> Tree:
         raise problems.explain(error, tree, within=["default_settings"]) from None
     behaviors = {}
     for name, block in tree["behaviors"].items():
-        if isinstance(block, dict):
+        # A block that has every setting was saved by a run, and lacks a reward signal on purpose.
+        if isinstance(block, dict) and not block.keys() >= BehaviorSettings.model_fields.keys():
             trainer_type = block.get("trainer_type", defaults.trainer_type)
             # As in mlagents-learn, implied values are inherited too, such as the extrinsic reward.
             inherited = defaults.model_dump()

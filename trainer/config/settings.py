@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from trainer.config.behavior import BehaviorSettings
-from trainer.config.fields import INT32_MAX, Count, Float32, Int32, Integer, Positive, Section
+from trainer.config.fields import INT32_MAX, Count, Float32, Int32, Integer, PathText, Positive, Section
 from trainer.config.parameters import Parameter
 from trainer.errors import TrainerError
 from trainer.text import quoted
@@ -17,7 +17,7 @@ SAVED_CONFIG_NAME = "configuration.yaml"
 
 
 class EnvSettings(Section):
-    env_path: str | None = None
+    env_path: PathText | None = None
     env_args: list[str] | None = None
     host: str | None = None
     base_port: Annotated[Count, Field(le=65535)] | None = None
@@ -58,10 +58,10 @@ class CheckpointSettings(Section):
     run_id: str = "ppo"
     initialize_from: str | None = None
     resume: bool = False
-    checkpoint: str | None = None
+    checkpoint: PathText | None = None
     force: bool = False
     inference: bool = False
-    results_dir: str = "results"
+    results_dir: PathText = "results"
     autosave_seconds: Positive = 240
 
     @field_validator("run_id")

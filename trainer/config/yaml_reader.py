@@ -15,6 +15,7 @@ from trainer.errors import TrainerError
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # with aliases expanded
+_BACKSLASH = "a backslash in double quotes is an escape in YAML. Use single quotes, or forward slashes."
 
 
 def read_file(path: Path) -> Tree:
@@ -65,7 +66,7 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
     if "'`'" in str(error.problem):
         return "backticks are left over from a web page. Remove the lines that have them."
     if "escape" in str(error.problem):
-        return "a backslash in double quotes is an escape in YAML. Use single quotes, or forward slashes."
+        return _BACKSLASH
     if error.context == "while scanning a simple key" and error.context_mark:
         return (
             f"line {error.context_mark.line + 1} is not 'key: value'. Put a colon and a space after the key."
@@ -96,6 +97,8 @@ class _Reader:
             return self._mapping(node, depth)
         if isinstance(node, yaml.SequenceNode):
             return [self.convert(item, depth + 1) for item in node.value]
+        if re.search("[\0\ud800-\udfff]", node.value):
+            raise TrainerError(f"{self.origin(node.start_mark)}: {_BACKSLASH}")
         return None if node.tag.endswith(":null") else node.value
 
     def _mapping(self, node: yaml.MappingNode, depth: int) -> Tree:
@@ -106,6 +109,7 @@ class _Reader:
             value = self.convert(value_node, depth + 1)
             if not isinstance(key_node, yaml.ScalarNode):
                 raise error_at(key, "a key must be a plain name. Remove the brackets or braces around it.")
+            self.convert(key_node, depth)  # for its checks
             if re.match(r"\s", key):
                 raise error_at(key, "this line is indented with no-break spaces. Type plain spaces instead.")
             if key_node.tag.endswith(":merge"):

@@ -31,6 +31,12 @@ def load_demonstrations(
         except GameError as error:
             raise TrainerError(str(error)) from error
         _check_fit(demo, path, behavior, spec)
+        if not all(
+            np.isfinite(part).all()
+            for part in (chosen.continuous, *steps.observations)
+            if part.dtype.kind == "f"
+        ):
+            raise TrainerError(f"{path} holds NaN or infinity. Fix that in the game, and record it again.")
         seen = [
             pictures.packed(values, planes) if values.ndim == 4 else values for values in steps.observations
         ]
@@ -43,8 +49,6 @@ def load_demonstrations(
             f"{demo_path} shows no action. Unity does not record an episode's last one, so record episodes "
             "of two decisions or more."
         )
-    if not all(np.isfinite(values).all() for values in (continuous, *observations) if values.dtype != object):
-        raise TrainerError(f"{demo_path} holds NaN or infinity. Fix that in the game, and record it again.")
     episodes = np.cumsum(~is_known) - ~is_known
     allowed = np.ones((len(kinds), sum(spec.action_spec.discrete_branches)), np.bool_)
     choices = Choices(continuous, discrete, continuous[:, :0])

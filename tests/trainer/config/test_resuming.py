@@ -76,3 +76,9 @@ def test_differences_are_in_what_each_behavior_gets(resume):
         "env_settings.seed: -1 -> 4",
         "environment_parameters.size.curriculum.0.value.sampler_parameters.value: 1.0 -> 2.0",
     ]
+
+
+def test_a_signal_that_only_the_default_settings_have_is_not_added(resume):
+    first = resume("behaviors: {A: {reward_signals: {rnd: {}}}}")
+    first.default_settings = resume("behaviors: {A: {}}").behaviors["A"]
+    assert list(resume(first.to_yaml()).of_behavior("A").reward_signals.enabled()) == ["rnd"]

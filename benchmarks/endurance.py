@@ -1,0 +1,115 @@
+"""python -m benchmarks.endurance: memory over a long run of short-lived agents, and time with very many."""
+
+import argparse
+import contextlib
+import dataclasses
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import psutil
+import yaml
+
+from benchmarks.rows import ROWS
+from benchmarks.running import OURS, megabytes
+from benchmarks.speed import measure_timing
+from benchmarks.tables import print_header, print_row
+from communicator.game import DECISION, DONE, Aggregation, Stat
+from communicator.unity.agents import Behavior, Records, vector_sensor
+from communicator.unity.client import Client
+
+_AGENTS, _GROUP_SIZE, _MEAN_LIFE = 400, 4, 20
+_SAMPLES = 10
+_SMALL = {"hidden_units": 16, "num_layers": 1}
+_SETTINGS = {
+    "poca with memory": {
+        "trainer_type": "poca",
+        "hyperparameters": {"batch_size": 2048, "buffer_size": 16384, "num_epoch": 1},
+        "network_settings": _SMALL | {"memory": {"sequence_length": 8, "memory_size": 8}},
+    },
+    "sac": {
+        "trainer_type": "sac",
+        "hyperparameters": {"buffer_size": 200_000, "steps_per_update": 200},
+        "network_settings": _SMALL,
+    },
+}
+
+
+def births_and_deaths() -> Iterator[Records]:
+    """Each agent is destroyed at random, and one with a new id takes its place. Groups are renewed too."""
+    behavior, random = Behavior("Mayfly", [vector_sensor(4)], 1), np.random.default_rng(0)
+    ids, next_id = np.arange(_AGENTS), _AGENTS
+    while True:
+        dying = np.flatnonzero(random.random(_AGENTS) < 1 / _MEAN_LIFE)
+        dead_ids, places = ids[dying], np.append(dying, np.arange(_AGENTS))
+        ids[dying], next_id = next_id + np.arange(len(dying)), next_id + len(dying)
+        yield Records(
+            behavior,
+            np.append(dead_ids, ids),
+            np.repeat([DONE, DECISION], [len(dying), _AGENTS]),
+            [random.random((len(places), 4))],
+            random.random(len(places)),
+            group_ids=1 + places // _GROUP_SIZE + next_id // 10_000 * _AGENTS,
+            group_rewards=np.zeros(len(places)),
+        )
+
+
+@contextlib.contextmanager
+def waiting_trainer(settings: object) -> Iterator[tuple[psutil.Process, int]]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "config.yaml").write_text(yaml.safe_dump({"default_settings": settings}))
+        command = [OURS, "config.yaml", "--max-steps", "1e9", "--autosave-seconds", "5"]
+        with (
+            (folder / "output.txt").open("w") as output,
+            psutil.Popen(command, cwd=folder, stdout=output) as trainer,
+        ):
+            while not (port := re.search(r"on port (\d+)", (folder / "output.txt").read_text())):
+                if trainer.poll() is not None:
+                    raise RuntimeError("The trainer did not start.")
+                time.sleep(0.1)
+            try:
+                yield trainer, int(port[1])
+            finally:
+                trainer.terminate()
+
+
+def compare_memory(steps: int) -> None:
+    print_header("Run", *(f"{steps * (n + 1) / _SAMPLES / 1e6:g}M" for n in range(_SAMPLES)), "Agents")
+    for name, settings in _SETTINGS.items():
+        with waiting_trainer(settings) as (trainer, port):
+            editor, records, sizes = Client(port), births_and_deaths(), []
+            for _ in range(_SAMPLES):
+                for _ in range(steps // _SAMPLES // _AGENTS):
+                    editor.exchange([latest := next(records)], [Stat("Age", 1, Aggregation.HISTOGRAM)])
+                sizes.append(f"{megabytes(trainer):.0f}")
+        print_row(name, *sizes, f"{latest.agent_ids.max():,}")
+
+
+def compare_crowds(counts: list[int]) -> None:
+    print_header("Microseconds a step", *(f"{count:,} agents" for count in counts))
+    large_batches = {"hyperparameters": {"batch_size": 1024, "buffer_size": 20480}}
+    for name in ("256-agents", "self-play"):
+        row = dataclasses.replace(ROWS[name], timed_steps=750_000, changes=ROWS[name].changes | large_batches)
+        row.changes.update(checkpoint_interval=500_000)
+        timings = [measure_timing(OURS, dataclasses.replace(row, agents=count), 1) for count in counts]
+        print_row(name, *(f"{1e6 / timing.steps_per_second:.1f}" for timing in timings))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.endurance", description=__doc__)
+    parser.add_argument("--steps", type=int, default=10_000_000, help="of each long run; 0 skips them")
+    parser.add_argument("--agents", type=int, nargs="*", default=[100, 500, 2500])
+    arguments = parser.parse_args()
+    if arguments.steps:
+        compare_memory(arguments.steps)
+    if arguments.agents:
+        compare_crowds(arguments.agents)
+
+
+if __name__ == "__main__":
+    main()

@@ -32,6 +32,9 @@ _TUNING = {
     # By default glibc returns each minibatch's memory to the system, and faults it in again for the next.
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**26),
+    # Kernels are kept for each shape of minibatch, which with memory varies. The default 1,024 take 150 MB.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128",
+    "LRU_CACHE_CAPACITY": "128",
 }
 
 

@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import dataclasses
 import re
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator

@@ -8,7 +8,9 @@ import secrets
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import IO, Any
+
+import psutil
 
 from communicator import guardian
 
@@ -22,9 +24,10 @@ _OWN_MARK = secrets.token_hex(8)
 
 
 @functools.cache
-def _start_guardian() -> None:
+def _guardian_input() -> IO[bytes]:
     process = subprocess.Popen(
         [sys.executable, "-P", guardian.__file__, _OWN_MARK],
+        bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -33,9 +36,12 @@ def _start_guardian() -> None:
 
     @atexit.register
     def relieve() -> None:
-        guardian.kill_marked(_OWN_MARK)
+        guardian.kill_all((), _OWN_MARK)
         with process:
             process.kill()
+
+    assert process.stdin
+    return process.stdin
 
 
 class Child(subprocess.Popen[bytes]):
@@ -43,14 +49,17 @@ class Child(subprocess.Popen[bytes]):
         self, arguments: Sequence[str], defaults: Mapping[str, str] | None = None, **streams: Any
     ) -> None:
         """`defaults` are environment variables that the user's own override."""
-        _start_guardian()
+        pipe = _guardian_input()
         self._mark = f"{_OWN_MARK}-{secrets.token_hex(8)}"
         environment = {**(defaults or {}), **os.environ, guardian.MARK_VARIABLE: self._mark}
         super().__init__(arguments, env=environment, **_DETACHED, **streams)
+        self._handles = []
+        with contextlib.suppress(psutil.Error, OSError):  # either may have ended already
+            self._handles.append(psutil.Process(self.pid))
+            pipe.write(b"%d\n" % self.pid)
 
     def kill_family(self) -> None:
         """A build may be a script that starts the real game."""
-        self.kill()
-        guardian.kill_marked(self._mark)
+        guardian.kill_all(self._handles, self._mark)
         with contextlib.suppress(subprocess.TimeoutExpired):  # as when it is stuck in a driver
             self.wait(5)

@@ -51,7 +51,8 @@ def main() -> None:
     started = time.perf_counter()
 
     def log_episode(steps: int, reward: float) -> None:
-        print(f"episode steps={steps} seconds={time.perf_counter() - started:.4f} reward={reward:.4f}")
+        with contextlib.suppress(OSError):  # like Unity, it plays on when the disk is full
+            print(f"episode steps={steps} seconds={time.perf_counter() - started:.4f} reward={reward:.4f}")
 
     with contextlib.suppress(TrainerLeft, KeyboardInterrupt):
         play(scene, agent_count, client, log_episode)

@@ -1,6 +1,9 @@
 """Things that go wrong with files."""
 
 import contextlib
+import errno
+
+import pytest
 
 
 @contextlib.contextmanager
@@ -13,6 +16,21 @@ def held(path):
     yield
     path.rmdir()
     aside.rename(path)
+
+
+@contextlib.contextmanager
+def refusing(owner, function, path):
+    """As when a program on Windows shares a file with nobody. Permissions would not stop root."""
+    original = getattr(owner, function)
+
+    def guarded(first, *arguments, **keywords):
+        if first == path:
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return original(first, *arguments, **keywords)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(owner, function, guarded)
+        yield
 
 
 def flip_a_bit(path):

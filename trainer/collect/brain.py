@@ -73,7 +73,7 @@ class Brain:
         self._next_graph: Future[bytes] | None = None
         self._pacing = Pacing(settings)
         self._recent_rewards = deque(start.recent_rewards, _RECENT_EPISODES)
-        self._screen = Screen(settings.network_settings.normalize, emit)
+        self._screen = Screen(all(network.normalize for network in settings.networks.values()), emit)
         self._random = random
         if start.random and learner:
             random.bit_generator.state = start.random
@@ -119,7 +119,7 @@ class Brain:
         actions, choices, memories = policy.act(steps, tracked.memories)
         if memories is not None:
             tracker.remember(tracked, memories)
-        if counts:
+        if counts and (broken is None or not broken.all()):
             self._count(steps, tracked, choices)
         if steps.decision_count < len(steps.agent_ids):
             deciding = steps.kinds == DECISION

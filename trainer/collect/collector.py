@@ -45,6 +45,7 @@ class Collector:
         self.save_is_due = False
         self._on_save = on_save
         self.brains: dict[str, Brain] = {}
+        self.announced: set[str] = set()  # some may have yet to get their brains
         self.seconds_responding = 0.0
         self.response_count = 0
         self._brain_source = brain_source
@@ -70,6 +71,7 @@ class Collector:
                 "agents seen before under that name. Give each kind of agent its own Behavior Name."
             )
         self._brain_source.check(first_steps)
+        self.announced = self.announced | {behavior}  # a new set, since other threads read it
 
     def respond(self, game: int, steps: Steps) -> Actions:
         with self._lock:

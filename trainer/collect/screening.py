@@ -13,6 +13,7 @@ from trainer.networks.kinds import VECTOR
 _LARGEST = 1e12
 # Exchanges in a row with no sound record: at the start of a run, and later.
 _PATIENCE_AT_FIRST, _PATIENCE = 100, 1000
+_MAX_REFUSALS = 3
 _ADVICE = "Look for a division by zero or a physics blow-up in the game."
 
 
@@ -24,6 +25,7 @@ class Screen:
         self._emit = emit
         self._streaks: dict[int, int] = {}  # by game
         self._has_seen_sound = False
+        self._refusals_in_a_row = 0
         self._broken_count, self._next_report = 0, 1
 
     def clean(self, game: int, steps: Steps) -> tuple[Steps, Array | None]:
@@ -39,7 +41,7 @@ class Screen:
                     broken = rows if broken is None else broken | rows
                     finding = finding or _describe(steps, index, values, is_sound)
         if broken is None or not broken.all():
-            self._has_seen_sound, self._streaks[game] = True, 0
+            self._has_seen_sound, self._streaks[game], self._refusals_in_a_row = True, 0, 0
         if broken is None:
             return steps, None
         self._report(game, finding, broken)
@@ -67,6 +69,9 @@ class Screen:
             raise GameError(f"{finding} No step so far could be learned from. {_ADVICE}")
         if streak >= _PATIENCE:
             self._streaks[game] = 0
+            self._refusals_in_a_row += 1
+            if self._refusals_in_a_row >= _MAX_REFUSALS:
+                raise GameError(f"{finding} Starting the game anew has not helped. {_ADVICE}")
             raise MessageRefused(f"{finding} No agent has sent a usable step for {streak:,} exchanges.")
 
 

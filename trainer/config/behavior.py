@@ -197,6 +197,14 @@ class BehaviorSettings(Section):
         return 1 / max(1 - gamma * self.hyperparameters.lambd, 1 / self.time_horizon)
 
     @property
+    def networks(self) -> dict[str, NetworkSettings]:
+        """Its own, under "", and those of its reward models."""
+        signals = self.reward_signals.enabled().items()
+        return {"": self.network_settings} | {
+            name: signal.network_settings for name, signal in signals if name != "extrinsic"
+        }
+
+    @property
     def demo_paths(self) -> list[str]:
         return [user.demo_path for user in (self.reward_signals.gail, self.behavioral_cloning) if user]
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from trainer.config import problems, trust
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.old_formats import is_flat, upgrade_run, without_foreign_hyperparameters
-from trainer.config.overrides import Override, apply_overrides
+from trainer.config.overrides import Override, apply_overrides, is_for_the_run
 from trainer.config.settings import SAVED_CONFIG_NAME, EnvSettings, RunSettings
 from trainer.config.tree import Tree, error_at, merged, same_value
 from trainer.config.yaml_reader import read_file
@@ -28,7 +28,12 @@ def load_settings(
 
     `confirm` is asked before a run's own config gets to launch something that the user never has.
     """
-    settings = _resolve(read_file(path) if path else {}, overrides)
+    # Without a config, a behavior's settings can be checked only once it is known which run is meant.
+    settings = (
+        _resolve(read_file(path), overrides)
+        if path
+        else _resolve({}, list(filter(is_for_the_run, overrides)))
+    )
     flags = settings.checkpoint_settings
     saved = flags.run_path / SAVED_CONFIG_NAME
     goes_on = (flags.resume or flags.inference) and saved.is_file()
@@ -36,10 +41,14 @@ def load_settings(
         path, earlier = saved, _read_saved(saved)
         kept = {key: earlier[key] for key in _LEARNING_SECTIONS if key in earlier}
         settings = _resolve(kept if flags.inference else kept | _kept_to_resume(earlier, settings), overrides)
+    elif path is None:
+        if flags.resume and not flags.inference and _is_in_a_run(saved, "*/*.pt"):
+            raise TrainerError(f"{saved} is missing. Give the config that the run was trained with.")
+        settings = _resolve({}, overrides)
     # Even with a config: forgetting this flag would scramble every picture that the networks have learned.
     if goes_on and not settings.env_settings.float_image_order and (before := saved_settings(saved)):
         settings.env_settings.float_image_order = before.env_settings.float_image_order
-    if path and (path == saved or (path.name == SAVED_CONFIG_NAME and (path.parent / "run_logs").is_dir())):
+    if path and (path == saved or _is_in_a_run(path, "run_logs", "*/*.pt")):
         _check_launch(settings.env_settings, path, overrides, confirm)
     return settings
 
@@ -49,6 +58,10 @@ def saved_settings(path: Path) -> RunSettings | None:
         return _resolve(_read_saved(path), ())
     except TrainerError:  # a run can be resumed without them, given a config
         return None
+
+
+def _is_in_a_run(config: Path, *signs: str) -> bool:
+    return config.name == SAVED_CONFIG_NAME and any(any(config.parent.glob(sign)) for sign in signs)
 
 
 def _read_saved(path: Path) -> Tree:

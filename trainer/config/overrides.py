@@ -40,6 +40,11 @@ class Override(NamedTuple):
         return cls(key.strip(), read_value(text, origin), origin)
 
 
+def is_for_the_run(override: Override) -> bool:
+    """Or else it is about what is learned."""
+    return override.key.partition(".")[0] in {*_SECTION_OF, *_SECTION_OF.values()}
+
+
 def apply_overrides(tree: Tree, overrides: Sequence[Override]) -> Tree:
     for override in overrides:
         for path in _paths(tree, override):

@@ -21,13 +21,17 @@ def claim_folder(settings: RunSettings, folder: RunFolder, start: StartingPoint,
     results = flags.path_of("")
 
     def report(what: str, entry: Path) -> None:
-        emit(
-            Notice(
-                f"{what} is now in {entry / flags.run_id}. To get it back, move that folder into {results} "
-                "under a new name, and give that name to --run-id with --resume. The trash drops its oldest "
-                f"entries once it holds over {trash.MAX_BYTES / 1e9:.0f} GB."
-            )
+        place = f"{what} is now in {entry / flags.run_id}."
+        # Falling back is nobody's choice, so it must not push out a run that the user may want back.
+        if not (flags.force or flags.checkpoint):
+            emit(Notice(place))
+            return
+        way_back = (
+            f"move that folder into {results} under a new name, and give that name to --run-id with --resume"
         )
+        emit(Notice(f"{place} To get it back, {way_back}."))
+        for deleted in trash.make_room(entry):
+            emit(Notice(f"Deleted {deleted}, since the trash held over {trash.MAX_BYTES / 1e9:.0f} GB."))
 
     if start.replaces_results:
         report("The earlier run", _discard_run(folder, results))
@@ -65,9 +69,14 @@ def _discard_run(folder: RunFolder, results: Path) -> Path:
 
 def _go_back(folder: RunFolder, results: Path, choice: Choice) -> Path | None:
     shelf = Shelf(folder)
-    if choice != shelf.latest():
+    latest = shelf.latest()
+    if choice != latest:
         commit(folder, {behavior: stored.path for behavior, stored in choice.items()})
     if not (later := [stored.path for stored in shelf.after(choice)]):
         return None
     moved = [*(path.with_suffix(".onnx") for path in later), *later]
-    return trash.discard(results, moved, [folder.configuration, *folder.history_files()])
+    # A behavior that has not stepped since belongs to the later run too.
+    unchanged = [stored.path for stored in latest.values() if stored.path not in later]
+    return trash.discard(
+        results, moved, [folder.configuration, folder.status, *folder.history_files(), *unchanged]
+    )

@@ -30,6 +30,7 @@ from trainer.run.save_keeper import SaveKeeper
 from trainer.run.start import StartingPoint
 from trainer.storage.files import write_json
 from trainer.storage.folder import RunFolder
+from trainer.storage.shelf import publish
 from trainer.text import quoted
 
 _SECONDS_BETWEEN_CHECKS = 0.1
@@ -79,6 +80,7 @@ class RunLoop:
         if self._is_training and (notices := start.finished_notices()):
             for notice in notices:
                 emit(notice)
+            publish(folder)  # in case its last save could not
             return
         seed = settings.env_settings.seed if settings.env_settings.seed != -1 else secrets.randbelow(10000)
         log_folder = folder.logs
@@ -149,7 +151,7 @@ class RunLoop:
             if brains and all(
                 brain.is_finished or self._league.is_idle(name) for name, brain in brains.items()
             ):
-                if not (missing := sorted(awaited_behaviors - set(brains))):
+                if not (missing := sorted((awaited_behaviors | self._collector.announced) - set(brains))):
                     return
                 if not said_waiting:
                     said_waiting = True
@@ -220,9 +222,12 @@ class RunLoop:
     def _learned_nothing(self, brain: Brain) -> Notice:
         is_sac = self._settings.of_behavior(brain.name).trainer_type == "sac"
         setting = "buffer_init_steps" if is_sac else "buffer_size"
+        advice = (
+            "" if is_sac and brain.start.step else f", or lower {setting}"
+        )  # no setting shortens a refill
         return Notice(
             f"'{brain.name}' learned nothing from these {brain.step - brain.start.step} steps, which were "
-            f"too few for an update. Train for longer, or lower {setting}.",
+            f"too few for an update. Train for longer{advice}.",
             is_warning=True,
         )
 

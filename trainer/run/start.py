@@ -9,7 +9,8 @@ from trainer.config.loading import saved_settings
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
 from trainer.events import Emit, Notice
-from trainer.storage.folder import RunFolder
+from trainer.storage.folder import LATEST, RunFolder
+from trainer.storage.labels import lessons_of_format_2
 from trainer.storage.layout import bridgeable_differences, configured_layout
 from trainer.storage.shelf import Choice, Shelf
 from trainer.storage.status import Status
@@ -71,8 +72,21 @@ class StartingPoint:
     def curriculum(self) -> CurriculumState:
         if not self.own:
             return CurriculumState()
-        label = max(self.own.values(), key=lambda stored: stored.save).label
-        return label.curriculum if label else CurriculumState(Status(self._folder).lessons())
+        (_, path, label), status = (
+            max(self.own.values(), key=lambda stored: stored.save),
+            Status(self._folder),
+        )
+        if not label:
+            is_earlier = path.name != LATEST
+            return CurriculumState((lessons_of_format_2(path) if is_earlier else None) or status.lessons())
+        # Editing that file is how people choose a lesson. One from another save is no such edit.
+        saved = label.curriculum
+        edited = {**saved.lessons, **status.lessons()} if status.save == label.member.save else saved.lessons
+        return (
+            saved
+            if all(saved.lessons.get(name, n) == n for name, n in edited.items())
+            else CurriculumState(edited)
+        )
 
     def saved_elo(self, behavior: str) -> float | None:
         """All that mlagents-learn keeps of self-play."""
@@ -85,7 +99,7 @@ class StartingPoint:
     def finished_notices(self) -> list[Notice]:
         """Empty unless it is certain that no game could add a step."""
         progress = self._progress()
-        if self.unfinished_behaviors() or not all(self.own[name].label for name in progress):
+        if self.unfinished_behaviors() or not all(stored.label for stored in self.own.values()):
             return []
         if not self._settings.behaviors.keys() <= progress.keys():
             return []
@@ -97,7 +111,9 @@ class StartingPoint:
         return {
             name: (stored.step if stored.step is not None else max(status.listed(name), default=0), last)
             for name, stored in self.own.items()
-            if (settings := self._settings.find_behavior(name)) and (last := settings.max_steps)
+            if (stored.label or status.listed(name))
+            and (settings := self._settings.find_behavior(name))
+            and (last := settings.max_steps)
         }
 
     def _choose(self, folder: RunFolder, purpose: str, advice: str) -> Choice:

@@ -5,12 +5,12 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 PARTIAL = ".partial"
-_REPLACE_ATTEMPTS = 10
+_ATTEMPTS = 10
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -21,8 +21,8 @@ def write_atomically(path: Path, content: bytes) -> None:
         with partial.open("xb") as file:
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
-        _replace(partial, path)
+            _sync(file.fileno())
+        patiently(lambda: partial.replace(path))
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
@@ -56,7 +56,7 @@ def append_whole(path: Path, content: bytes) -> None:
 
 def flush_to_disk(path: Path) -> None:
     with contextlib.suppress(OSError), path.open("r+b") as file:
-        os.fsync(file.fileno())
+        _sync(file.fileno())
 
 
 def remove(paths: Iterable[Path]) -> None:
@@ -66,13 +66,22 @@ def remove(paths: Iterable[Path]) -> None:
             path.unlink()
 
 
-def _replace(source: Path, target: Path) -> None:
-    for _ in range(_REPLACE_ATTEMPTS - 1):
-        with contextlib.suppress(PermissionError):  # on Windows, while a virus scanner or Unity reads either
-            source.replace(target)
+def patiently(operation: Callable[[], object]) -> None:
+    for _ in range(_ATTEMPTS - 1):
+        with contextlib.suppress(PermissionError):  # on Windows, while a virus scanner or Unity reads a file
+            operation()
             return
         time.sleep(0.2)
-    source.replace(target)
+    operation()
+
+
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # where that leaves the data in the drive's cache
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 def _flush_names(folder: Path) -> None:

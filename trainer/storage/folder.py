@@ -10,6 +10,7 @@ import filelock
 
 from trainer.config.settings import SAVED_CONFIG_NAME
 from trainer.errors import TrainerError
+from trainer.storage.labels import read_label
 
 LATEST = "checkpoint.pt"
 _RESERVED_NAME = re.compile(
@@ -98,9 +99,18 @@ class RunFolder:
         return _matching(self.of_behavior(behavior), _LOG)
 
     def behaviors(self) -> list[str]:
-        """Any folder could be one's."""
+        """Any folder could be one's, except the user's copy of another."""
         names = {path.name: "" if path.name == "%" else unquote(path.name) for path in self.path.glob("*/")}
-        return sorted(behavior for name, behavior in names.items() if file_name(behavior) == name)
+        found = {behavior for name, behavior in names.items() if file_name(behavior) == name}
+        # A copy has no model beside it, which spares reading the others.
+        suspects = {behavior for behavior in found if not self.model(behavior).exists()}
+        return sorted(found - {name for name in suspects if self._saved_name(name) in found - {name}})
+
+    def _saved_name(self, behavior: str) -> str | None:
+        with contextlib.suppress(OSError):
+            label = read_label(self.checkpoint(behavior))
+            return label.behavior if label else None
+        return None
 
     def saved_behaviors(self) -> list[str]:
         return list(filter(self.checkpoints, self.behaviors()))

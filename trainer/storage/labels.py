@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import pickle
 import zipfile
 import zlib
 from pathlib import Path
@@ -60,3 +61,30 @@ def is_whole(path: Path) -> bool:
     with path.open("rb") as file, contextlib.suppress(*ZIP_ERRORS, OSError), zipfile.ZipFile(file) as archive:
         return archive.testzip() is None and any(name.endswith("/data.pkl") for name in archive.namelist())
     return False
+
+
+class _Inert(dict[Any, Any]):
+    """Stands in for every class and function that a pickle names, so that reading it runs none."""
+
+    def __init__(self, *_: object) -> None:
+        super().__init__()
+
+
+class _PlainValues(pickle.Unpickler):
+    def find_class(self, *_: object) -> type:
+        return _Inert
+
+    def persistent_load(self, _: object) -> None:
+        return None
+
+
+def lessons_of_format_2(path: Path) -> dict[str, int] | None:
+    """Those of a whole checkpoint that has no label, if it has any."""
+    with (
+        zipfile.ZipFile(path) as archive,
+        contextlib.suppress(Exception),
+    ):  # loading says what is wrong with it
+        index = next(name for name in archive.namelist() if name.endswith("/data.pkl"))
+        lessons = _PlainValues(io.BytesIO(archive.read(index))).load()["lessons"]
+        return {str(name): int(number) for name, number in lessons.items()}
+    return None

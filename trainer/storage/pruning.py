@@ -16,10 +16,10 @@ def kept_numbered(
 ) -> tuple[list[Stored], list[Stored]]:
     """Those that keep_checkpoints keeps, the oldest first, and those that it does not. 0 keeps them all."""
     numbered = [one for one in shelf.checkpoints if one.behavior == behavior and numbered_step(one.path)]
+    by_step, listed = {numbered_step(one.path): one for one in numbered}, status.listed(behavior)
+    ordered = [by_step[step] for step in listed if step in by_step]
     # One with no label is ours to delete only if the run has listed it.
-    unlabelled = {one.step: one for one in numbered if not one.label}
-    ordered = [unlabelled[step] for step in status.listed(behavior) if step in unlabelled]
-    ordered += [one for one in reversed(numbered) if one.label]
+    ordered += [one for one in reversed(numbered) if one.label and numbered_step(one.path) not in listed]
     return ordered[-keep:], ordered[:-keep]
 
 
@@ -44,9 +44,9 @@ def prune(folder: RunFolder, shelf: Shelf, expired: Collection[Stored], behavior
             if is_expired:
                 with contextlib.suppress(OSError):
                     path.replace(folder.autosave(behavior, label.member.step, label.member.save))
-        elif is_expired or not (numbered_step(path) or path.name == LATEST):
+        elif is_expired or not (numbered_step(path) or path.name == LATEST or shelf.unreadable):
             remove([path])
     for behavior in behaviors:
         replay = folder.replay(behavior)
-        remove(path for path in replay_files(replay) if path.name not in listed)
+        remove(path for path in replay_files(replay) if path.name not in listed and not shelf.unreadable)
         remove([*folder.of_behavior(behavior).glob(f"*.*{PARTIAL}"), *replay.glob(f"*.npz{PARTIAL}")])

@@ -19,7 +19,7 @@ from trainer.storage.folder import RunFolder
 from trainer.storage.labels import Label, Member
 from trainer.storage.pruning import kept_numbered, prune
 from trainer.storage.replay_files import UnsavedReplay
-from trainer.storage.shelf import Shelf, commit
+from trainer.storage.shelf import Shelf, commit, publish
 from trainer.storage.status import Status
 
 
@@ -37,6 +37,7 @@ class SaveWriter:
     def __init__(self, folder: RunFolder, emit: Emit) -> None:
         self._folder = folder
         self._emit = emit
+        self._number = 0  # of the last save, whose files may be unreadable for now
         self._troubles: set[Path] = set()  # each is mentioned once, until it is over
 
     def write(
@@ -61,7 +62,7 @@ class SaveWriter:
         with_replay: bool,
     ) -> dict[str, Path]:
         folder, shelf = self._folder, Shelf(self._folder)
-        number = 1 + max((stored.save for stored in shelf.checkpoints), default=0)
+        number = 1 + max([self._number, *(stored.save for stored in shelf.checkpoints)])
         # A behavior that the game has yet to show again stays as it was.
         members = {name: stored.label.member for name, stored in shelf.latest().items() if stored.label}
         members |= {name: Member(number, snapshot.state["step"]) for name, snapshot in snapshots.items()}
@@ -89,9 +90,12 @@ class SaveWriter:
             models = self._export(snapshots, numbered)
             commit(folder, paths)
             undo.pop_all()
+        self._number = number
+        with self._tolerating(folder.pending):
+            for error in publish(folder):
+                raise error
         with self._tolerating(folder.path):
-            self._publish()
-            self._tidy(snapshots, curriculum)
+            self._tidy(snapshots, paths, curriculum)
         return models
 
     def _export(self, snapshots: Mapping[str, Snapshot], numbered: Collection[str]) -> dict[str, Path]:
@@ -106,31 +110,20 @@ class SaveWriter:
                         self._emit(Notice(f"Exported {path}"))
         return written
 
-    def _publish(self) -> None:
-        """Copies each committed checkpoint over checkpoint.pt, which is where other tools look."""
-        waiting = {
-            self._folder.checkpoint(name): stored.path
-            for name, stored in Shelf(self._folder).latest().items()
-        }
-        for target, source in list(waiting.items()):
-            with self._tolerating(target):
-                if source != target:
-                    write_atomically(target, source.read_bytes())
-                del waiting[target]
-        if not waiting:
-            remove([self._folder.pending])
-
-    def _tidy(self, snapshots: Mapping[str, Snapshot], curriculum: CurriculumState) -> None:
+    def _tidy(
+        self, snapshots: Mapping[str, Snapshot], paths: Mapping[str, Path], curriculum: CurriculumState
+    ) -> None:
         shelf, status, all_expired = Shelf(self._folder), Status(self._folder), []
+        if shelf.unreadable & set(paths.values()):
+            return
         for name, snapshot in snapshots.items():
             kept, expired = kept_numbered(shelf, status, name, snapshot.keep_checkpoints)
             all_expired += expired
-            copies = [stored for stored in shelf.checkpoints if stored.behavior == name]
-            latest = next(stored for stored in copies if stored.path != self._folder.checkpoint(name))
+            latest = next(stored for stored in shelf.checkpoints if stored.path == paths[name])
             status.update(latest, kept, (snapshot.state["self_play"] or {}).get("elo"))
         prune(self._folder, shelf, all_expired, snapshots.keys())
         with self._tolerating(self._folder.status):
-            status.write(curriculum.lessons, str(torch.__version__))
+            status.write(self._number, curriculum.lessons, str(torch.__version__))
 
     @contextlib.contextmanager
     def _tolerating(self, path: Path) -> Iterator[None]:

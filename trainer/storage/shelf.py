@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trainer.errors import TrainerError
-from trainer.storage.files import read_json, write_json
+from trainer.storage.files import read_json, remove, write_atomically, write_json
 from trainer.storage.folder import LATEST, RunFolder, numbered_step
 from trainer.storage.labels import Label, is_whole, read_label
 
@@ -35,12 +35,16 @@ class Shelf:
         self._folder = folder
         self._is_whole = cache(is_whole)
         self.checkpoints: list[Stored] = []  # the newest first
+        self.unreadable: set[Path] = set()  # held by another program; what they need is unknown
         for behavior in folder.behaviors():
             for path in folder.checkpoints(behavior):
                 try:
                     self.checkpoints.append(Stored(behavior, path, read_label(path)))
                 except (FileNotFoundError, IsADirectoryError):  # a live run has pruned it
                     continue
+                except OSError:
+                    self.checkpoints.append(Stored(behavior, path, None))
+                    self.unreadable.add(path)
         self.checkpoints.sort(
             key=lambda one: (one.save, one.step or 0, one.path.name == LATEST), reverse=True
         )
@@ -76,7 +80,9 @@ class Shelf:
                     f"{path}, or a checkpoint that was saved with it, is damaged or gone. Choose another."
                 )
         steps = {behavior: sorted(self._steps_of(behavior))[-20:] for behavior in self.behaviors}
-        kept = "; ".join(f"{name} {', '.join(map(str, numbers))}" for name, numbers in steps.items())
+        kept = "; ".join(
+            f"{name} {', '.join(map(str, numbers)) or 'none'}" for name, numbers in steps.items()
+        )
         raise TrainerError(
             f"{self._folder.path} has no checkpoint '{wanted}'. Give --checkpoint a kept step: {kept}."
         )
@@ -85,9 +91,9 @@ class Shelf:
         """Those that going on from `choice` leaves behind."""
 
         def is_after(stored: Stored, chosen: Stored) -> bool:
-            if stored.label:
-                return chosen.step is not None and stored.label.member.step > chosen.step
-            return stored.path.name == LATEST and stored != chosen
+            if stored.step is None:
+                return stored.path.name == LATEST and stored != chosen
+            return chosen.step is not None and stored.step > chosen.step
 
         return [stored for stored in self.checkpoints if is_after(stored, choice[stored.behavior])]
 
@@ -128,3 +134,17 @@ def commit(folder: RunFolder, checkpoints: Mapping[str, Path]) -> None:
     """Makes these the latest, all in one step. Copying them over each checkpoint.pt can then wait."""
     names = {behavior: path.name for behavior, path in checkpoints.items()}
     write_json(folder.pending, read_json(folder.pending) | names)
+
+
+def publish(folder: RunFolder) -> list[OSError]:
+    """Copies each committed checkpoint over checkpoint.pt, which is where other tools look."""
+    errors = []
+    for behavior, stored in Shelf(folder).latest().items():
+        if stored.path.name != LATEST:
+            try:
+                write_atomically(folder.checkpoint(behavior), stored.path.read_bytes())
+            except OSError as error:
+                errors.append(error)
+    if not errors:
+        remove([folder.pending])
+    return errors

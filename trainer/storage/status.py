@@ -15,6 +15,11 @@ class Status:
             name: entry for name, entry in read_json(folder.status).items() if type(entry) is dict
         }
 
+    @property
+    def save(self) -> object:
+        """The number of the save that it was written for."""
+        return self._entries.get("metadata", {}).get("save")
+
     def lessons(self) -> dict[str, int]:
         numbers = {name: entry.get("lesson_num") for name, entry in self._entries.items()}
         return {name: number for name, number in numbers.items() if isinstance(number, int)}
@@ -38,11 +43,11 @@ class Status:
         if elo is not None:
             entry["elo"] = elo
 
-    def write(self, lessons: Mapping[str, int], torch_version: str) -> None:
+    def write(self, save: int, lessons: Mapping[str, int], torch_version: str) -> None:
         for parameter, lesson in lessons.items():
             self._entries.setdefault(parameter, {})["lesson_num"] = lesson
         metadata = self._entries.setdefault("metadata", {})
-        metadata.update(stats_format_version="0.3.0", torch_version=torch_version)
+        metadata.update(stats_format_version="0.3.0", torch_version=torch_version, save=save)
         write_json(self._folder.status, self._entries)
 
 

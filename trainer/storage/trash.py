@@ -6,22 +6,32 @@ import shutil
 import tempfile
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import platformdirs
+
+from trainer.storage.files import patiently
 
 MAX_BYTES = 10 * 10**9
 _ENTRY = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d_\w{8}")
 
 
 def discard(results: Path, moved: Sequence[Path], copied: Sequence[Path]) -> Path:
-    """Returns a new folder that is laid out like `results`."""
+    """Returns a new folder that is laid out like `results`. If a file cannot be moved, none is."""
     entry = _new_entry(results)
-    for path in filter(Path.is_file, [*copied, *moved]):
-        target = entry / path.relative_to(results)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        (shutil.copy2 if path in copied else shutil.move)(path, target)
-    _make_room(entry)
+    done: list[tuple[Path, Path]] = []
+    try:
+        for path in filter(Path.is_file, [*copied, *moved]):
+            target = entry / path.relative_to(results)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            patiently(partial(shutil.copy2 if path in copied else shutil.move, path, target))
+            done += [] if path in copied else [(target, path)]
+    except OSError:
+        for target, path in done:
+            shutil.move(target, path)
+        shutil.rmtree(entry, ignore_errors=True)
+        raise
     return entry
 
 
@@ -41,8 +51,9 @@ def _entry_in(trash: Path, prefix: str) -> Path:
     return Path(tempfile.mkdtemp(prefix=prefix, dir=trash))
 
 
-def _make_room(newest: Path) -> None:
-    """The newest entry stays, however large it is."""
+def make_room(newest: Path) -> list[Path]:
+    """Returns the entries that it deleted. The newest stays, however large it is."""
+    deleted = []
     others = [path for path in newest.parent.iterdir() if _ENTRY.fullmatch(path.name) and path != newest]
     with contextlib.suppress(OSError):  # another run may be doing the same
         total = _size(newest)
@@ -50,6 +61,8 @@ def _make_room(newest: Path) -> None:
             total += _size(entry)
             if total > MAX_BYTES:
                 shutil.rmtree(entry, ignore_errors=True)
+                deleted.append(entry)
+    return deleted
 
 
 def _size(folder: Path) -> int:

@@ -36,7 +36,9 @@ def test_a_short_campaign_of_kills(tmp_path, setup, moments):
 
 @needs_posix
 def test_a_hung_game_behind_a_script_does_not_outlive_a_killed_trainer(command):
-    write_build(command.folder / "Game", 'trap "" TERM HUP; "$PYTHON" -c "import time; time.sleep(600)" hung')
+    write_build(
+        command.folder / "Game", 'trap "" TERM HUP; env -i "$PYTHON" -c "import time; time.sleep(600)" hung'
+    )
     trainer = command.start("--env", "Game")
     wait_until(lambda: trainer.descendants("hung"))
     family = trainer.descendants()

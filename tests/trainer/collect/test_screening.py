@@ -28,10 +28,14 @@ def test_a_broken_value_is_traced_to_its_source(fields, message):
     assert notices[0].text.startswith(message)
 
 
-@pytest.mark.parametrize("normalizes", [True, False])
-def test_a_huge_observation_is_broken_unless_it_is_normalized(normalizes):
-    steps = make_steps(make_spec(), [0], observations=[[[3e38]]])
-    assert (Screen(normalizes, print).clean(0, steps)[1] is None) == normalizes
+@pytest.mark.parametrize(
+    ("changes", "is_broken"),
+    [({}, True), ({"normalize": True}, False), ({"normalize": True, "reward_signals": {"rnd": {}}}, True)],
+)
+def test_a_huge_observation_is_broken_unless_every_network_normalizes_it(changes, is_broken):
+    training = Training(make_settings(**changes))
+    training.respond(make_steps(make_spec(), [0], observations=[[[3e38]]]))
+    assert (len(training.notices()), training.collector.brains["Test"].step) == (is_broken, not is_broken)
 
 
 def test_a_game_that_sends_nothing_else_is_refused_and_the_warnings_thin_out():
@@ -41,9 +45,10 @@ def test_a_game_that_sends_nothing_else_is_refused_and_the_warnings_thin_out():
         for _ in range(100):
             screen.clean(0, broken)
     screen.clean(0, make_steps(SPEC, [0]))
-    with pytest.raises(MessageRefused, match="1,000 exchanges"):
-        for _ in range(1000):
-            screen.clean(0, broken)
+    for error, text in [(MessageRefused, "1,000 exchanges")] * 2 + [(GameError, "has not helped")]:
+        with pytest.raises(error, match=text):
+            for _ in range(1000):
+                screen.clean(0, broken)
     assert len(notices) == 4
 
 
@@ -72,8 +77,8 @@ def test_no_step_touches_a_broken_record_and_only_whole_episodes_count(trainings
             elif value:
                 lengths[agent] = length + 1
     assert [episode.length for episode in training.episodes()] == expected
-    taken = training.collector.brains["Test"]._rollout.take(np.zeros(0, int)) if exchanges else None
-    if taken:
+    if any(value for records in exchanges for _, _, value in records):
+        taken = training.collector.brains["Test"]._rollout.take(np.zeros(0, int))
         rows = taken.rows_with_outcome()
         assert len(rows) == steps and taken.rewards[rows].all() and taken.rewards[rows + 1].all()
         assert np.isfinite(taken.total_rewards()).all()

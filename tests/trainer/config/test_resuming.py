@@ -82,3 +82,18 @@ def test_a_signal_that_only_the_default_settings_have_is_not_added(resume):
     first = resume("behaviors: {A: {reward_signals: {rnd: {}}}}")
     first.default_settings = resume("behaviors: {A: {}}").behaviors["A"]
     assert list(resume(first.to_yaml()).of_behavior("A").reward_signals.enabled()) == ["rnd"]
+
+
+def test_flags_are_checked_against_the_runs_own_behaviors(resume):
+    settings = resume("behaviors: {B: {trainer_type: sac}}", steps_per_update="2", **{"B.max_steps": "900"})
+    assert (settings.behaviors["B"].hyperparameters.steps_per_update, settings.behaviors["B"].max_steps) == (
+        2,
+        900,
+    )
+
+
+def test_a_run_that_has_lost_its_settings_does_not_get_the_defaults(tmp_path):
+    (tmp_path / "ppo" / "A").mkdir(parents=True)
+    (tmp_path / "ppo" / "A" / "checkpoint.pt").touch()
+    with pytest.raises(TrainerError, match="Give the config"):
+        load_settings(None, [Override("resume", True, ""), Override("results_dir", str(tmp_path), "")])

@@ -11,12 +11,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.builders import make_spec, make_steps
-from tests.support.faults import flip_a_bit, held
+from tests.support.faults import flip_a_bit, held, refusing
 from tests.support.tasks import AGENTS, training_with
 from trainer.collect.brain import Standing
 from trainer.collect.curriculum import CurriculumState
+from trainer.config.loading import load_settings
+from trainer.config.overrides import Override
 from trainer.errors import TrainerError
 from trainer.events import Progress
+from trainer.run.claim import claim_folder
+from trainer.run.start import StartingPoint
 from trainer.storage import replay_files
 from trainer.storage.folder import RunFolder
 from trainer.storage.saving import SaveWriter, Snapshot
@@ -123,6 +127,38 @@ def test_a_file_that_is_held_open_does_not_break_a_save(folder, name):
     assert [name in notice.text for notice in notices if notice.is_warning] == [True]
     save(folder, 30)
     assert torch.load(folder.checkpoint("A"))["step"] == 30 and not folder.pending.exists()
+
+
+@pytest.mark.parametrize("name", ["A-10.pt", "A-20.pt", "checkpoint.pt", "autosave-30-3.pt"])
+def test_a_checkpoint_that_cannot_even_be_read_breaks_no_save_and_keeps_its_companions(folder, name):
+    for step in (10, 20):
+        save(folder, step, "A")
+    with refusing(Path, "open", folder.path / "A" / name):
+        for step in (30, 40, 50):
+            save(folder, step)
+    for step in (10, 20, 50):
+        assert steps_of(Shelf(folder).find(str(step))) == {"A": step, "B": step}
+    assert steps_of(Shelf(folder).choose()) == {"A": 50, "B": 50}
+
+
+def test_the_users_copy_of_a_behaviors_folder_is_no_part_of_the_run(folder):
+    save(folder, 10)
+    shutil.copytree(folder.of_behavior("A"), folder.path / "A - Copy")
+    assert Shelf(folder).behaviors == ["A", "B"] and not any("Copy" in str(p) for p in folder.learned_files())
+    shutil.rmtree(folder.of_behavior("A"))
+    assert Shelf(folder).behaviors == ["A - Copy", "B"]
+
+
+def test_what_going_back_puts_in_the_trash_is_a_whole_run(folder, tmp_path):
+    save(folder, 10, "AB")
+    save(folder, 20, "A", behaviors="A")
+    flags = {"results_dir": str(tmp_path), "run_id": "run", "checkpoint": "10"}
+    folder.configuration.write_text("default_settings: {}")
+    chosen = load_settings(None, [Override(key, value, "") for key, value in flags.items()])
+    claim_folder(chosen, folder, StartingPoint(chosen, folder, print), print)
+    (discarded,) = tmp_path.with_name(f"{tmp_path.name}-trash").glob("*/run")
+    assert steps_of(Shelf(folder).choose()) == {"A": 10, "B": 10}
+    assert steps_of(Shelf(RunFolder(discarded)).choose()) == {"A": 20, "B": 10}
 
 
 def test_a_save_that_fails_for_one_behavior_leaves_nothing_of_itself(folder):

@@ -1,3 +1,8 @@
+import shutil
+
+import pytest
+
+from tests.support.faults import refusing
 from trainer.storage import trash
 
 
@@ -5,7 +10,8 @@ def discard(results, size):
     path = results / "run" / "checkpoint.pt"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(bytes(size))
-    return trash.discard(results, [path], [])
+    trash.make_room(entry := trash.discard(results, [path], []))
+    return entry
 
 
 def test_the_oldest_entries_go_when_it_is_full_and_the_newest_always_stays(tmp_path, monkeypatch):
@@ -19,3 +25,15 @@ def test_the_oldest_entries_go_when_it_is_full_and_the_newest_always_stays(tmp_p
     assert (discard(results, 500) / "run" / "checkpoint.pt").stat().st_size == 500
     assert not any(entry.exists() for entry in entries) and mine.parent == tmp_path / "results-trash"
     assert mine.exists()
+
+
+def test_if_one_file_cannot_be_moved_none_is(tmp_path):
+    results = tmp_path / "results"
+    (results / "A").mkdir(parents=True)
+    paths = [results / "first", results / "A" / "second"]
+    for path in paths:
+        path.write_text(path.name)
+    with refusing(shutil, "move", paths[1]), pytest.raises(PermissionError):
+        trash.discard(results, paths, [])
+    assert [path.read_text() for path in paths] == ["first", "second"]
+    assert [path.name for path in (tmp_path / "results-trash").iterdir()] == [".gitignore"]

@@ -1,4 +1,4 @@
-"""python -m benchmarks.endurance: memory over a long run of short-lived agents, and time with very many."""
+"""python -m benchmarks.endurance: memory as agents come and go, time with very many, and the cost of saving."""
 
 import argparse
 import contextlib
@@ -77,7 +77,7 @@ def waiting_trainer(settings: object) -> Iterator[tuple[psutil.Process, int]]:
                 trainer.terminate()
 
 
-def compare_memory(steps: int) -> None:
+def compare_memory(steps: int = 10_000_000) -> None:
     print_header("Run", *(f"{steps * (n + 1) / _SAMPLES / 1e6:g}M" for n in range(_SAMPLES)), "Agents")
     for name, settings in _SETTINGS.items():
         with waiting_trainer(settings) as (trainer, port):
@@ -89,7 +89,7 @@ def compare_memory(steps: int) -> None:
         print_row(name, *sizes, f"{latest.agent_ids.max():,}")
 
 
-def compare_crowds(counts: list[int]) -> None:
+def compare_crowds(counts: tuple[int, ...] = (100, 500, 2500)) -> None:
     print_header("Microseconds a step", *(f"{count:,} agents" for count in counts))
     large_batches = {"hyperparameters": {"batch_size": 1024, "buffer_size": 20480}}
     for name in ("256-agents", "self-play"):
@@ -99,15 +99,25 @@ def compare_crowds(counts: list[int]) -> None:
         print_row(name, *(f"{1e6 / timing.steps_per_second:.1f}" for timing in timings))
 
 
+def compare_saving() -> None:
+    print_header("Row", "Steps/s, saving every second : only at the start and end", "Ratio")
+    for name, changes in (
+        ("large-network", {}),
+        ("sac-pixels", {"hyperparameters": {"save_replay_buffer": True}}),
+    ):
+        row = dataclasses.replace(ROWS[name], changes=ROWS[name].changes | changes)
+        sides = dataclasses.replace(row, flags=("--autosave-seconds", "1")), row
+        pairs = [[measure_timing(OURS, side, seed).steps_per_second for side in sides] for seed in range(3)]
+        often, seldom = np.median(pairs, 0)
+        print_row(name, f"{often:,.0f} : {seldom:,.0f}", f"{often / seldom:.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.endurance", description=__doc__)
-    parser.add_argument("--steps", type=int, default=10_000_000, help="of each long run; 0 skips them")
-    parser.add_argument("--agents", type=int, nargs="*", default=[100, 500, 2500])
-    arguments = parser.parse_args()
-    if arguments.steps:
-        compare_memory(arguments.steps)
-    if arguments.agents:
-        compare_crowds(arguments.agents)
+    parts = {"memory": compare_memory, "crowds": compare_crowds, "saving": compare_saving}
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    for part in parser.parse_args().parts:
+        parts[part]()
 
 
 if __name__ == "__main__":

@@ -62,7 +62,8 @@ class PPO:
         self._shares_weights = self._shares_encoder or actor.senses.has_weights
         if self._shares_weights:
             # What is shared learns mostly from the critic at first, and would not through a head near zero.
-            nn.init.xavier_uniform_(critic.head.weight)
+            drawn = nn.init.xavier_uniform_(torch.empty(critic.head.weight.shape, device="cpu"))
+            critic.head.weight.detach().copy_(drawn)  # from the CPU, so that a seed means the same on a GPU
             room = _MAX_CONVOLUTION_RATE / max(self._hyperparameters.learning_rate, 1e-10)
             convolutions = dict.fromkeys(shallow_convolutions(actor), min(max(room, 1.0), _CONVOLUTION_PACE))
             self._optimizers = {"policy": Adam([*actor.parameters(), *critic.parameters()], convolutions)}

@@ -229,7 +229,9 @@ class Learner:
             self._emit(notice)
         if not is_whole and (lacking := self._algorithm.refill(checkpoint["step"])):
             self._emit(
-                Notice(f"{self._behavior} plays {lacking:,} steps to refill it before it learns again.")
+                Notice(
+                    f"{self._behavior} plays {lacking:,} steps to refill its replay buffer before it learns again."
+                )
             )
 
     def _go_on_after_diverging(self, step: int) -> None:

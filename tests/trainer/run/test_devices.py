@@ -55,7 +55,7 @@ def test_every_tensor_is_placed_on_the_chosen_device(algorithm, memory, tmp_path
         )
     assert len(expected) >= 2
     if torch.cuda.is_available():
-        assert value_estimates(algorithm, memory, "cuda", tmp_path)[0] == pytest.approx(expected[0], abs=0.05)
+        assert value_estimates(algorithm, memory, "cuda", tmp_path) == pytest.approx(expected, abs=0.02)
 
 
 def test_the_stand_in_notices_a_tensor_that_was_left_behind():

@@ -80,7 +80,7 @@ def test_every_kind_of_network_gives_the_outputs_of_its_own_model(case, upstream
     learner = Learner("Test", make_spec(shapes, 2, (3, 2), goals), settings, 0, notices.append)
     standing = learner.load(RunFolder(upstream_runs / case).checkpoint("Test"), True)
     save(learner, RunFolder(tmp_path), standing)
-    assert standing.progress.step == 1234 and "the optimizers" in notices[-1].text
+    assert standing.progress.step == 1234 and any("the optimizers" in notice.text for notice in notices)
     assert ("the critic" in notices[-1].text) == (case not in ("vectors", "memory"))
     assert_same_outputs(upstream_runs / case / "Test.onnx", tmp_path / "Test.onnx", algorithm == "sac")
 

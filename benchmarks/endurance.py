@@ -1,4 +1,4 @@
-"""python -m benchmarks.endurance: memory as agents come and go, time with very many, and the cost of saving."""
+"""python -m benchmarks.endurance: memory as agents come and go, time with very many, and saving."""
 
 import argparse
 import contextlib
@@ -6,7 +6,7 @@ import dataclasses
 import re
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ import psutil
 import yaml
 
 from benchmarks.rows import ROWS
-from benchmarks.running import OURS, megabytes
+from benchmarks.running import OURS
 from benchmarks.speed import measure_timing
 from benchmarks.tables import print_header, print_row
 from communicator.game import DECISION, DONE, Aggregation, Stat
@@ -77,6 +77,12 @@ def waiting_trainer(settings: object) -> Iterator[tuple[psutil.Process, int]]:
                 trainer.terminate()
 
 
+def own_megabytes(trainer: psutil.Process) -> float:
+    """Without mapped libraries, whose share depends on what else is running."""
+    sizes = [process.memory_info() for process in (trainer, *trainer.children(recursive=True))]
+    return sum(size.rss - size.shared for size in sizes) / 1e6
+
+
 def compare_memory(steps: int = 10_000_000) -> None:
     print_header("Run", *(f"{steps * (n + 1) / _SAMPLES / 1e6:g}M" for n in range(_SAMPLES)), "Agents")
     for name, settings in _SETTINGS.items():
@@ -85,7 +91,7 @@ def compare_memory(steps: int = 10_000_000) -> None:
             for _ in range(_SAMPLES):
                 for _ in range(steps // _SAMPLES // _AGENTS):
                     editor.exchange([latest := next(records)], [Stat("Age", 1, Aggregation.HISTOGRAM)])
-                sizes.append(f"{megabytes(trainer):.0f}")
+                sizes.append(f"{own_megabytes(trainer):.0f}")
         print_row(name, *sizes, f"{latest.agent_ids.max():,}")
 
 
@@ -114,7 +120,11 @@ def compare_saving() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.endurance", description=__doc__)
-    parts = {"memory": compare_memory, "crowds": compare_crowds, "saving": compare_saving}
+    parts: dict[str, Callable[[], None]] = {
+        "memory": compare_memory,
+        "crowds": compare_crowds,
+        "saving": compare_saving,
+    }
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     for part in parser.parse_args().parts:
         parts[part]()

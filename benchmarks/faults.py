@@ -28,6 +28,7 @@ from trainer.storage.folder import RunFolder
 from trainer.storage.shelf import Shelf
 
 _SUMMARY_STEPS = 500
+_STEPS_IN_A_TURN = 30_000
 _EPISODES_COMPARED = 150
 _SECONDS_FOR_ORPHANS = 5
 _MARK = "FAULT_CAMPAIGN"
@@ -42,7 +43,7 @@ _TEAM = _COMMON | {
     "trainer_type": "poca",
     "hyperparameters": {"batch_size": 256, "buffer_size": 1024, "learning_rate": 1e-3},
     "network_settings": {"hidden_units": 64, "normalize": True},
-    "self_play": {"save_steps": 3000, "team_change": 30000, "window": 4},
+    "self_play": {"save_steps": 3000, "team_change": _STEPS_IN_A_TURN, "window": 4},
 }
 _LESSONS = [
     {
@@ -107,6 +108,7 @@ class Campaign:
         self._steps: dict[str, int] = {}
         self._lessons: dict[str, int] = {}
         self._unproven_kills = 0
+        self._has_turns = setup == "self-play"
         config, game = SETUPS[setup]
         (folder / "config.yaml").write_text(yaml.safe_dump(config))
         self._arguments = ["config.yaml", "--autosave-seconds", "0.3", *game.split()]
@@ -127,11 +129,13 @@ class Campaign:
         rows = self._episodes(behavior)
         rewards = np.array([float(row["reward"]) + float(row["group_reward"]) for row in rows])
         count = _EPISODES_COMPARED
-        places = np.unique(np.searchsorted([int(row["step"]) for row in rows], steps, side="right"))
+        ends = np.array([int(row["step"]) for row in rows])
+        # Between two of a team's turns its rival has learned, which lowers its reward with or without a kill.
+        turns = ends // _STEPS_IN_A_TURN * self._has_turns
         return [
             rewards[place : place + count].mean() - rewards[place - count : place].mean()
-            for place in places
-            if count <= place <= len(rows) - count
+            for place in np.unique(np.searchsorted(ends, steps, side="right"))
+            if count <= place <= len(rows) - count and turns[place - count] == turns[place + count - 1]
         ]
 
     def _launch(self) -> None:

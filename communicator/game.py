@@ -17,14 +17,6 @@ DONE = 1  # its episode truly ended
 INTERRUPTED = 2  # its episode hit a time limit
 
 
-class GameError(Exception):
-    """A game cannot go on. The message names the cause and the next step."""
-
-
-class MessageRefused(GameError):
-    """What one game sent cannot be used. That costs its connection, and not the run."""
-
-
 @dataclass(slots=True)
 class Steps:
     """One team's records from one exchange, in the order in which they happened.

@@ -1,6 +1,6 @@
 """How much a game may send. Each is far above what real games bring; docs/reliability.md lists them."""
 
-from communicator.game import MessageRefused
+from communicator.errors import MessageRefused
 
 MESSAGE_BYTES = 2**30  # on the wire, and again for each behavior's observations once decoded
 RECORDS = 100_000  # of one team in one message

@@ -16,7 +16,8 @@ import pytest
 from google.protobuf import empty_pb2, proto
 from PIL import Image
 
-from communicator.game import GameError, Stat
+from communicator.errors import GameError
+from communicator.game import Stat
 from communicator.unity import schema, side_channels
 from communicator.unity.agents import encode_png
 from communicator.unity.conversation import Conversation, Setup, parse_request

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from communicator.game import Stat
+from mlagents_envs.base_env import BehaviorSpec
+
+from communicator.game import Array, Stat
 
 
 class Progress(NamedTuple):
@@ -22,14 +24,48 @@ class Episode(NamedTuple):
     interrupted: bool
     last_reward: float = 0.0  # with its group's; in self-play its sign says who won
     left_early: bool = False  # its group played on
+    serial: int = 0  # episodes are numbered as they begin
+
+
+class Counts(NamedTuple):
+    """Of one behavior, over all the times that its run was resumed."""
+
+    exchanges: int = 0
+    episodes: int = 0
+    updates: int = 0
+
+
+class OpenEpisodes(NamedTuple):
+    agents: int = 0
+    longest: int = 0  # in decisions
+    mean_reward: float = 0.0
+    has_reward: bool = False  # any of them, or their groups
+
+
+class SensorSample(NamedTuple):
+    is_constant: bool  # the same for every agent, every time
+    is_blank: bool  # each picture is one color
+    is_frozen: bool  # each agent's picture stays the same
+    largest: float  # in size, of its floats
+    largest_at: int
+    example: Array
 
 
 @dataclass(frozen=True)
 class BehaviorAppeared:
     behavior: str
-    description: str
+    spec: BehaviorSpec
     progress: Progress
     last_step: int | None
+    is_untrained: bool = False
+
+
+@dataclass(frozen=True)
+class Sampled:
+    behavior: str
+    count: int
+    sensors: Sequence[SensorSample]
+    shares_at_a_limit: Sequence[float]  # for each continuous action
 
 
 @dataclass(frozen=True)
@@ -52,6 +88,8 @@ class SummaryDue:
     is_last: bool = False
     scalars: Mapping[str, float] = field(default_factory=dict)  # as they stand, by TensorBoard tag
     remarks: Sequence[str] = ()
+    counts: Counts = Counts()  # noqa: RUF009
+    open_episodes: OpenEpisodes = OpenEpisodes()  # noqa: RUF009
 
 
 @dataclass(frozen=True)
@@ -84,6 +122,7 @@ class Notice:
 Event = (
     BehaviorAppeared
     | EpisodesCompleted
+    | Sampled
     | Updated
     | SummaryDue
     | StatsReceived

@@ -12,6 +12,7 @@ from unity_sample import SCENES
 from unity_sample.twins.balance import Balance
 from unity_sample.twins.body import Body
 from unity_sample.twins.corridor import Corridor
+from unity_sample.twins.faults import FAULTS, Faulty
 from unity_sample.twins.forage import Forage
 from unity_sample.twins.grid import Grid
 from unity_sample.twins.maze import Maze
@@ -36,6 +37,7 @@ def main() -> None:
     parser.add_argument("--mlagents-port", type=int, default=5004, help="default: the Editor's port, 5004")
     parser.add_argument("--agents", type=int, help=f"default: {_DEFAULT_AGENTS}, or --num-areas if above 1")
     parser.add_argument("--behavior", help="another behavior name, to fit an existing config")
+    parser.add_argument("--fault", choices=FAULTS, help="make a common mistake on purpose")
     arguments, _ignored_as_in_unity = parser.parse_known_args()
     if arguments.agents is not None and arguments.agents < 1:
         parser.error("--agents must be at least 1")
@@ -48,6 +50,8 @@ def main() -> None:
     if arguments.scene == "soccer":
         agent_count += -agent_count % PLAYERS_PER_FIELD
     scene = TWINS[arguments.scene](agent_count, client.seed % 2**32, arguments.behavior)
+    if arguments.fault:
+        scene = Faulty(scene, arguments.fault, client.seed % 2**32)
     started = time.perf_counter()
 
     def log_episode(steps: int, reward: float) -> None:

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from communicator.game import GameError
+from communicator.errors import GameError
 
 _SUFFIXES = (".app", ".exe", ".x86_64", ".x86")
 

@@ -10,7 +10,8 @@ from uuid import UUID
 from google.protobuf.message import DecodeError
 
 from communicator import limits
-from communicator.game import MessageRefused, Orders, Responder, Stat
+from communicator.errors import MessageRefused
+from communicator.game import Orders, Responder, Stat
 from communicator.unity import images, schema, side_channels
 from communicator.unity.actions import ActionEncoder
 from communicator.unity.records import RecordDecoder

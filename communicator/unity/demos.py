@@ -8,7 +8,8 @@ import numpy as np
 from google.protobuf import proto
 from google.protobuf.message import DecodeError
 
-from communicator.game import DECISION, Actions, Array, GameError, Steps
+from communicator.errors import GameError
+from communicator.game import DECISION, Actions, Array, Steps
 from communicator.limits import LimitExceeded
 from communicator.unity import schema
 from communicator.unity.records import RecordDecoder

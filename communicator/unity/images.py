@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from PIL.PngImagePlugin import PngImageFile
 
-from communicator.game import Array, MessageRefused
+from communicator.errors import MessageRefused
+from communicator.game import Array
 
 _PNG_END = b"\x00\x00\x00\x00IEND\xaeB`\x82"
 

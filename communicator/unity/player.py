@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from communicator.game import GameError, Responder
+from communicator.errors import GameError
+from communicator.game import Responder
 from communicator.processes import Child
 from communicator.unity.conversation import Setup
 from communicator.unity.restarts import RestartLimits, Restarts

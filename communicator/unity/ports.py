@@ -3,7 +3,7 @@
 import contextlib
 import socket
 
-from communicator.game import GameError
+from communicator.errors import GameError
 
 _TRIES_FOR_A_FREE_PORT = 20
 

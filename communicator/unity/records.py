@@ -14,7 +14,8 @@ from mlagents_envs.base_env import (
 )
 
 from communicator import limits
-from communicator.game import DECISION, DONE, INTERRUPTED, Array, MessageRefused, Steps
+from communicator.errors import MessageRefused
+from communicator.game import DECISION, DONE, INTERRUPTED, Array, Steps
 from communicator.unity import images, schema
 
 _MAX_RANK = 8

@@ -7,7 +7,8 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from communicator import limits
-from communicator.game import GameError, MessageRefused, Responder
+from communicator.errors import GameError, MessageRefused
+from communicator.game import Responder
 from communicator.unity import schema
 from communicator.unity.conversation import STOP_REPLY, Conversation, Setup, is_handshake, parse_request
 from communicator.unity.ports import listen_on_all, usable_addresses

@@ -54,11 +54,11 @@ def write_build(path, script):
 
 
 class Running:
-    def __init__(self, folder, number, arguments):
+    def __init__(self, folder, number, arguments, program=PROGRAM):
         self._paths = [folder / f"{stream}-{number}.txt" for stream in ("out", "err")]
         with self._paths[0].open("w") as out, self._paths[1].open("w") as err:
             self.process = subprocess.Popen(
-                [PROGRAM, *map(str, arguments)], cwd=folder, stdin=subprocess.DEVNULL, stdout=out, stderr=err
+                [program, *map(str, arguments)], cwd=folder, stdin=subprocess.DEVNULL, stdout=out, stderr=err
             )
 
     @property
@@ -95,6 +95,15 @@ class Command:
     def start(self, *arguments):
         self._started.append(Running(self.folder, len(self._started), arguments))
         return self._started[-1]
+
+    def start_tool(self, *arguments):
+        self._started.append(
+            Running(self.folder, len(self._started), arguments, PROGRAM.removesuffix("-learn"))
+        )
+        return self._started[-1]
+
+    def tool(self, *arguments, code=0):
+        return self.start_tool(*arguments).finish(code)
 
     def run(self, *arguments):
         return self.start(*arguments).finish()

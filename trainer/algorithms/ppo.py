@@ -46,6 +46,16 @@ def importance(log_probs: Tensor, acting_log_probs: Tensor) -> Tensor:
     return torch.exp(log_probs - acting_log_probs).clamp(max=_MAX_IMPORTANCE)
 
 
+def policy_change(log_ratios: Tensor, epsilon: float) -> tuple[float, float]:
+    """The approximate KL divergence (Schulman 2020), and the share of ratios past the clip."""
+    changes = log_ratios.clamp(max=_MAX_LOG_RATIO).expm1()
+    return (changes - log_ratios).mean().item(), (changes.abs() > epsilon).float().mean().item()
+
+
+def explained_variance(returns: Array, estimates: Array) -> float | None:
+    return float(1 - (returns - estimates).var() / variance) if (variance := returns.var()) else None
+
+
 class PPO:
     def __init__(
         self, feeder: Feeder, critic: StateCritic, signals: Signals, settings: BehaviorSettings, seed: int
@@ -120,7 +130,7 @@ class PPO:
             all_old_log_probs, feeder.floats(choices.log_probs)
         )
 
-        policy_losses, entropies, value_errors = [], [], []
+        policy_losses, entropies, log_ratios, value_errors = [], [], [], []
 
         def value_loss(estimates: Tensor, returns: Tensor) -> Tensor:
             value_errors.append(estimates.detach() - returns)
@@ -146,6 +156,7 @@ class PPO:
             self._optimizers["policy"].minimize(loss, learning_rate)
             policy_losses.append(policy_loss.detach())
             entropies.append(entropy.detach())
+            log_ratios.append(log_probs.detach() - old_log_probs)
         on_actor_ready()
 
         if not self._shares_weights:
@@ -167,7 +178,12 @@ class PPO:
         squared_errors = (
             torch.cat(value_errors).square().mean(0).view(-1, len(units)).cpu().numpy() * units**2
         )
+        divergence, clipped_share = policy_change(torch.cat(log_ratios), epsilon)
+        explained = explained_variance(raw_returns[rows, 0], estimated[rows, 0, 0])
         return {
+            "Policy/Approximate KL": divergence,
+            "Policy/Clip Fraction": clipped_share,
+            **({} if explained is None else {"Policy/Explained Variance": explained}),
             "Losses/Policy Loss": torch.stack(policy_losses).mean().item(),
             "Policy/Entropy": torch.stack(entropies).mean().item(),
             "Policy/Learning Rate": learning_rate,

@@ -1,8 +1,12 @@
 """The flags of `trainer-learn`. Values stay text here; the config schema checks them."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from trainer.config.overrides import Override
 
 # Per group: the flag, the setting that it overrides, the name of its value (None for a switch), its help.
 SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
@@ -118,15 +122,30 @@ def learn_parser(program: str) -> argparse.ArgumentParser:
         help="override a setting, such as learning_rate=1e-3 or behaviors.Ball.max_steps=1e6",
     )
     parser.add_argument("--print-config", action="store_true", help="check the settings, print them and exit")
-    for title, flags in SETTING_FLAGS.items():
+    add_setting_flags(parser, SETTING_FLAGS)
+    for without_effect in ("--train", "--torch", "--tensorflow"):
+        parser.add_argument(without_effect, action="store_true", help=argparse.SUPPRESS)
+    return parser
+
+
+def add_setting_flags(parser: argparse.ArgumentParser, titles: Iterable[str]) -> None:
+    for title in titles:
         group = parser.add_argument_group(title)
-        for names, setting, value_name, explanation in flags:
+        for names, setting, value_name, explanation in SETTING_FLAGS[title]:
             kind: dict[str, Any] = {"metavar": value_name} if value_name else {"action": "store_true"}
             group.add_argument(*names.split(), dest=setting, default=None, help=explanation, **kind)
         if title == "the game":
             group.add_argument(
                 "--env-args", nargs=argparse.REMAINDER, help="pass all that follows to the build"
             )
-    for without_effect in ("--train", "--torch", "--tensorflow"):
-        parser.add_argument(without_effect, action="store_true", help=argparse.SUPPRESS)
-    return parser
+
+
+def overrides_of(arguments: argparse.Namespace) -> "list[Override]":
+    from trainer.config.overrides import Override
+
+    overrides = [Override.parse(assignment) for assignment in getattr(arguments, "assignments", ())]
+    flags = [(names.split()[0], setting) for group in SETTING_FLAGS.values() for names, setting, *_ in group]
+    for flag, setting in [*flags, ("--env-args", "env_args")]:
+        if (value := getattr(arguments, setting, None)) is not None:
+            overrides.append(Override(setting, value, flag))
+    return overrides

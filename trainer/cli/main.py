@@ -5,33 +5,61 @@ import contextlib
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from trainer.cli.flags import SETTING_FLAGS, learn_parser
+from communicator.errors import GameError
+from trainer.cli.flags import learn_parser, overrides_of
+from trainer.cli.interrupts import stop_on_interrupt
+from trainer.cli.questions import ask
+from trainer.cli.tools import TOOLS
 from trainer.errors import TrainerError
 from trainer.text import printable
 
 
 def main() -> None:
+    summaries = {"learn": "train agents; the same as trainer-learn"} | {
+        n: t.summary for n, t in TOOLS.items()
+    }
     parser = argparse.ArgumentParser(
-        prog="trainer", description="Train game agents with reinforcement learning."
+        prog="trainer",
+        description="Train game agents with reinforcement learning.",
+        epilog="\n".join(f"  {name:9}{summary}" for name, summary in summaries.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("command", choices=["learn"], help="learn: train agents; the same as trainer-learn")
-    parser.parse_args(sys.argv[1:2])
-    learn(sys.argv[2:], "trainer learn")
+    parser.add_argument("command", choices=summaries, help="each has its own --help")
+    name = parser.parse_args(sys.argv[1:2]).command
+    if name == "learn":
+        learn(sys.argv[2:], "trainer learn")
+        return
+    parser = argparse.ArgumentParser(prog=f"trainer {name}", description=f"{summaries[name].capitalize()}.")
+    parser.add_argument("--debug", action="store_true", default=None, help="show a traceback with each error")
+    TOOLS[name].add_arguments(parser)
+    _run(TOOLS[name].run, parser.parse_args(sys.argv[2:]))
 
 
 def learn(argv: Sequence[str] | None = None, program: str = "trainer-learn") -> None:
+    _run(_learn, learn_parser(program).parse_args(argv))
+
+
+def _run(command: Callable[[argparse.Namespace], None], arguments: argparse.Namespace) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a redirected Windows console cannot encode every name
             stream.reconfigure(errors="backslashreplace")
-    arguments = learn_parser(program).parse_args(argv)
+    # numpy multiplies no matrices here, and its idle threads would cost memory and start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        _learn(arguments)
-    except TrainerError as error:
+        with contextlib.suppress(BrokenPipeError):
+            command(arguments)
+    except (TrainerError, GameError, OSError) as error:
         if arguments.debug:
             raise
-        sys.exit(f"Error: {printable(str(error))}")
+        text = str(error)
+        if isinstance(error, OSError):
+            text = (
+                f"Cannot use {error.filename or 'a file'}: {error.strerror}. Check the path and the free "
+                "disk space, and close any program that holds it."
+            )
+        sys.exit(f"Error: {printable(text)}")
     except KeyboardInterrupt:  # before training began, so there is nothing to save
         sys.exit(130)
     finally:
@@ -49,23 +77,15 @@ def _flush_or_drop_output() -> None:
 
 def _learn(arguments: argparse.Namespace) -> None:
     from trainer.config.loading import load_settings
-    from trainer.config.overrides import Override
 
-    overrides = [Override.parse(assignment) for assignment in arguments.assignments]
-    flags = [(names.split()[0], setting) for group in SETTING_FLAGS.values() for names, setting, *_ in group]
-    for flag, setting in [*flags, ("--env-args", "env_args")]:
-        if (value := getattr(arguments, setting)) is not None:
-            overrides.append(Override(setting, value, flag))
-    settings = load_settings(arguments.config, overrides, lambda claim: arguments.print_config or _ask(claim))
+    settings = load_settings(
+        arguments.config, overrides_of(arguments), lambda claim: arguments.print_config or ask(claim)
+    )
     arguments.debug = settings.debug
     if arguments.print_config:
-        with contextlib.suppress(BrokenPipeError):
-            sys.stdout.buffer.write(settings.to_yaml().encode())
+        sys.stdout.buffer.write(settings.to_yaml().encode())
         return
 
-    # numpy multiplies no matrices here, and its idle threads would cost memory and start-up time.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from trainer.cli.interrupts import stop_on_interrupt
     from trainer.insight.console import Console
     from trainer.run.loop import RunLoop
 
@@ -74,10 +94,3 @@ def _learn(arguments: argparse.Namespace) -> None:
         loop = RunLoop(settings, console, limit_inference=arguments.max_steps is not None)
         with stop_on_interrupt(loop.request_stop):
             loop.run()
-
-
-def _ask(claim: str) -> bool:
-    with contextlib.suppress(EOFError):
-        if sys.stdin.isatty() and sys.stdout.isatty():
-            return input(f"{printable(claim)}\nAllow it? [y/N] ").strip().lower() in ("y", "yes")
-    return False

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from communicator.game import DECISION, Actions, Steps
+from communicator.game import DECISION, Actions, Array, Steps
 from trainer.collect.curriculum import Curriculum
 from trainer.collect.episodes import EpisodeTracker, Tracked
+from trainer.collect.lookout import Lookout
 from trainer.collect.pacing import Pacing
 from trainer.collect.policy import Policy
 from trainer.collect.screening import Screen
 from trainer.collect.self_play import League, Roster, RosterState
 from trainer.config.behavior import BehaviorSettings
-from trainer.events import Emit, EpisodesCompleted, Progress, SummaryDue
+from trainer.events import Counts, Emit, EpisodesCompleted, OpenEpisodes, Progress, SummaryDue
 from trainer.experience.rollout import Choices, Company, Rollout, Trajectories, record_keys
 
 _RECENT_EPISODES = 20
@@ -30,6 +31,15 @@ class Standing(NamedTuple):
     recent_rewards: Sequence[float] = ()
     self_play: RosterState | None = None
     random: Mapping[str, Any] | None = None  # the state of the generator that chooses actions and opponents
+    counts: Counts = Counts()
+
+
+class Player(Protocol):
+    """Chooses actions. Only a `Policy` can also learn, and says what it chose."""
+
+    memory_size: int
+
+    def act(self, steps: Steps, memories: Array) -> tuple[Actions, Choices | None, Array | None]: ...
 
 
 class Learning(Protocol):
@@ -46,7 +56,7 @@ class Brain:
         *,
         name: str,
         settings: BehaviorSettings,
-        policy: Policy,
+        policy: Player,
         learner: Learning | None,
         start: Standing,
         last_step: int | None,
@@ -60,6 +70,10 @@ class Brain:
         self.step = self.start.step
         self.seconds_waiting_for_updates = 0.0
         self.update_count = 0
+        self.lookout = Lookout(name, emit)
+        self.games_in_exchange: set[int] = set()  # two teams in one exchange count as one
+        self._counts_at_start = start.counts
+        self._exchange_count = self._episode_count = 0
         self.checkpoint_is_due = False
         self._settings = settings
         self._policy = policy
@@ -79,7 +93,7 @@ class Brain:
             random.bit_generator.state = start.random
         self._curriculum, self._league = curriculum, league
         self._roster = None
-        if settings.self_play and learner:
+        if settings.self_play and learner and isinstance(policy, Policy):
             state = start.self_play or RosterState(settings.self_play.initial_elo)
             self._roster = Roster(settings.self_play, policy, state, random)
             league.join(name, self._roster, state.learning_team)
@@ -89,24 +103,33 @@ class Brain:
         return Progress(self.step, time.monotonic() - self._clock_origin)
 
     @property
-    def is_finished(self) -> bool:
-        return self._last_step is not None and self.step >= self._last_step
+    def counts(self) -> Counts:
+        added = self._exchange_count, self._episode_count, self.update_count
+        return Counts(*(before + more for before, more in zip(self._counts_at_start, added, strict=True)))
 
     @property
-    def recent_reward(self) -> float | None:
-        rewards = self._recent_rewards.copy()  # the console reads this from another thread
-        return sum(rewards) / len(rewards) if rewards else None
+    def is_finished(self) -> bool:
+        return self._last_step is not None and self.step >= self._last_step
 
     def standing(self) -> Standing:
         self_play = self._roster.state(self._league.learning_team) if self._roster else None
         return Standing(
-            self.progress, list(self._recent_rewards), self_play, self._random.bit_generator.state
+            self.progress,
+            list(self._recent_rewards),
+            self_play,
+            self._random.bit_generator.state,
+            self.counts,
         )
 
     def summary_due(self, progress: Progress, is_last: bool = False) -> SummaryDue:
         scalars = self._curriculum.scalars() | (self._roster.take_scalars() if self._roster else {})
         remarks = self._curriculum.outlook(self.name) if self._learner else []
-        return SummaryDue(self.name, progress, is_last, scalars, remarks)
+        return SummaryDue(self.name, progress, is_last, scalars, remarks, self.counts, self._open_episodes())
+
+    def oldest_open_serial(self) -> int:
+        """Every episode with a lower number is over."""
+        serials = (tracker.open_episodes() for tracker in self._trackers.values())
+        return int(np.concatenate([*serials, [next(self._serials)]]).min())
 
     def respond(self, game: int, steps: Steps) -> Actions:
         steps, broken = self._screen.clean(game, steps)
@@ -120,6 +143,10 @@ class Brain:
         if memories is not None:
             tracker.remember(tracked, memories)
         if counts and (broken is None or not broken.all()):
+            if game not in self.games_in_exchange:
+                self.games_in_exchange.add(game)
+                self._exchange_count += 1
+            self.lookout.see(game, steps, actions)
             self._count(steps, tracked, choices)
         if steps.decision_count < len(steps.agent_ids):
             deciding = steps.kinds == DECISION
@@ -131,20 +158,36 @@ class Brain:
 
     def _tracker(self, game: int, team: int) -> EpisodeTracker:
         if (game, team) not in self._trackers:
-            memory = self._settings.network_settings.memory
             self._trackers[game, team] = EpisodeTracker(
-                self._serials, memory.memory_size if memory else 0, self._settings.trainer_type == "poca"
+                self._serials, self._policy.memory_size, self._settings.trainer_type == "poca"
             )
         return self._trackers[game, team]
 
-    def _count(self, steps: Steps, tracked: Tracked, choices: Choices) -> None:
+    def _counted_trackers(self) -> list[EpisodeTracker]:
+        if not self._roster:
+            return list(self._trackers.values())
+        return [
+            tracker for (_, team), tracker in self._trackers.items() if team == self._league.learning_team
+        ]
+
+    def _open_episodes(self) -> OpenEpisodes:
+        figures = np.hstack(
+            [np.zeros((3, 0)), *(tracker.open_figures() for tracker in self._counted_trackers())]
+        )
+        lengths, rewards, _ = figures
+        if not len(lengths):
+            return OpenEpisodes()
+        return OpenEpisodes(len(lengths), int(lengths.max()), float(rewards.mean()), bool(figures[1:].any()))
+
+    def _count(self, steps: Steps, tracked: Tracked, choices: Choices | None) -> None:
         if tracked.completed:
+            self._episode_count += len(tracked.completed)
             self._recent_rewards.extend(episode.reward for episode in tracked.completed)
             self._emit(EpisodesCompleted(self.name, self.progress, tracked.completed))
             if self._roster:
                 self._league.score(self.name, tracked.completed)
         previous_step, self.step = self.step, self.step + steps.decision_count
-        if self._learner:
+        if self._learner and choices:
             elo = self._roster.own.elo if self._roster else None
             self._curriculum.observe(self.name, tracked.completed, self.step / self._settings.max_steps, elo)
             company = None
@@ -157,9 +200,7 @@ class Brain:
 
     def _learn(self, learner: Learning) -> None:
         started = time.perf_counter()
-        pacing, trackers = self._pacing, list(self._trackers.values())
-        if self._roster:
-            trackers = [t for (_, team), t in self._trackers.items() if team == self._league.learning_team]
+        pacing, trackers = self._pacing, self._counted_trackers()
         due_graph = None
         if self._next_graph and pacing.new_policy_is_due:
             due_graph, self._next_graph = self._next_graph, None
@@ -169,7 +210,7 @@ class Brain:
             pacing.restart()
             self.update_count += 1
         # Only now, so that the learner has its next work while the new policy is loaded.
-        if due_graph:
+        if due_graph and isinstance(self._policy, Policy):
             self._policy.load(due_graph.result())
         self.seconds_waiting_for_updates += time.perf_counter() - started
 

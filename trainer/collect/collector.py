@@ -9,7 +9,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from communicator import limits
-from communicator.game import Actions, GameError, Orders, Parameter, Responder, Stat, Steps
+from communicator.errors import GameError
+from communicator.game import Actions, Orders, Parameter, Responder, Stat, Steps
 from trainer.collect.brain import Brain, Standing
 from trainer.collect.curriculum import Curriculum, CurriculumState
 from trainer.collect.self_play import League
@@ -56,6 +57,12 @@ class Collector:
         self._shapes: dict[str, object] = {}  # by behavior
         self._lock = threading.Lock()
         self._is_closed = False
+        self._connected_at: float | None = None
+
+    @property
+    def seconds_connected(self) -> float | None:
+        """Since the first game's handshake."""
+        return None if self._connected_at is None else time.monotonic() - self._connected_at
 
     def responder_for(self, game: int, label: str = "") -> Responder:
         return _GameResponder(self, game, label)
@@ -93,7 +100,12 @@ class Collector:
         with self._lock:
             if self._is_closed:
                 return None
-            met = self._curriculum.advance()
+            self._connected_at = self._connected_at or time.monotonic()
+            for brain in self.brains.values():
+                brain.games_in_exchange.discard(game)
+            met = (
+                self._curriculum.advance() if self._on_save else []
+            )  # restored measures may meet a criterion
             if met:
                 self._outdated_games = set(self._told)
             if self._league.advance() or any(criteria.require_reset for criteria in met):
@@ -117,6 +129,10 @@ class Collector:
             self._drop_episodes(game)
             self._told.pop(game, None)
             self._games_to_reset.discard(game)
+
+    def oldest_open_serials(self) -> dict[str, int]:
+        with self._lock:
+            return {name: brain.oldest_open_serial() for name, brain in self.brains.items()}
 
     def _drop_episodes(self, game: int) -> None:
         for brain in self.brains.values():

@@ -51,6 +51,10 @@ class EpisodeTracker:
     def open_episodes(self) -> Array:
         return self._serials[list(self._slot_of.values())]
 
+    def open_figures(self) -> Array:
+        """[3, open episodes]: their lengths, rewards and group rewards so far."""
+        return np.stack([self._lengths, self._rewards, self._group_rewards])[:, list(self._slot_of.values())]
+
     def track(self, steps: Steps, broken: Array | None = None) -> Tracked:
         """A `broken` record becomes an episode of its own, so no step leads to it or from it."""
         self._exchange_count += 1
@@ -152,4 +156,5 @@ class EpisodeTracker:
                     kinds.item(row) == INTERRUPTED,
                     last_rewards.item(row),
                     left_early is not None and left_early.item(row),
+                    self._serials.item(slot),
                 )

@@ -21,6 +21,8 @@ class Policy:
         self._random = random
         self._noise_scale = 0.0 if deterministic else 1.0
         self.load(graph)
+        shapes = {value.name: value.shape for value in self._session.get_inputs()}
+        self.memory_size: int = shapes["recurrent_in"][-1] if "recurrent_in" in shapes else 0
 
     def load(self, graph: bytes) -> None:
         self.graph = graph

@@ -5,7 +5,8 @@ import math
 
 import numpy as np
 
-from communicator.game import Array, GameError, MessageRefused, Steps
+from communicator.errors import GameError, MessageRefused
+from communicator.game import Array, Steps
 from trainer.events import Emit, Notice
 from trainer.networks.kinds import VECTOR
 

@@ -22,7 +22,10 @@ _IMPLIED_PORT = 5005
 
 
 def load_settings(
-    path: Path | None, overrides: Sequence[Override] = (), confirm: Callable[[str], bool] = lambda _: False
+    path: Path | None,
+    overrides: Sequence[Override] = (),
+    confirm: Callable[[str], bool] = lambda _: False,
+    is_for_a_run: bool = True,
 ) -> RunSettings:
     """With no file, a resumed run keeps all its settings, and one that is watched its learning settings.
 
@@ -36,13 +39,13 @@ def load_settings(
     )
     flags = settings.checkpoint_settings
     saved = flags.run_path / SAVED_CONFIG_NAME
-    goes_on = (flags.resume or flags.inference) and saved.is_file()
+    goes_on = is_for_a_run and (flags.resume or flags.inference) and saved.is_file()
     if goes_on and path is None:
         path, earlier = saved, _read_saved(saved)
         kept = {key: earlier[key] for key in _LEARNING_SECTIONS if key in earlier}
         settings = _resolve(kept if flags.inference else kept | _kept_to_resume(earlier, settings), overrides)
     elif path is None:
-        if flags.resume and not flags.inference and _is_in_a_run(saved, "*/*.pt"):
+        if is_for_a_run and flags.resume and not flags.inference and _is_in_a_run(saved, "*/*.pt"):
             raise TrainerError(f"{saved} is missing. Give the config that the run was trained with.")
         settings = _resolve({}, overrides)
     # Even with a config: forgetting this flag would scramble every picture that the networks have learned.
@@ -50,6 +53,20 @@ def load_settings(
         settings.env_settings.float_image_order = before.env_settings.float_image_order
     if path and (path == saved or _is_in_a_run(path, "run_logs", "*/*.pt")):
         _check_launch(settings.env_settings, path, overrides, confirm)
+    return settings
+
+
+def settings_to_replay(
+    saved: Path, overrides: Sequence[Override], confirm: Callable[[str], bool]
+) -> RunSettings:
+    """A run's own, less its ports, which it may still be using, and its seed, whose episodes it has seen."""
+    earlier = _read_saved(saved)
+    kept = {key: earlier[key] for key in _LEARNING_SECTIONS if key in earlier}
+    kept |= _kept_to_resume(earlier, _resolve({}, overrides))
+    for key in ("seed", "base_port", "host", "wait_for_play"):
+        kept["env_settings"].pop(key, None)
+    settings = _resolve(kept, overrides)
+    _check_launch(settings.env_settings, saved, overrides, confirm)
     return settings
 
 

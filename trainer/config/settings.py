@@ -1,6 +1,7 @@
 """The settings of a whole run."""
 
 import re
+import secrets
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
@@ -30,6 +31,9 @@ class EnvSettings(Section):
     max_lifetime_restarts: Integer | None = None
     restarts_rate_limit_n: Int32 | None = None
     restarts_rate_limit_period_s: Positive | None = None
+
+    def drawn_seed(self) -> int:
+        return self.seed if self.seed != -1 else secrets.randbelow(10000)
 
     @property
     def is_launched_by_hand(self) -> bool:

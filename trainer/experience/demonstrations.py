@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from mlagents_envs.base_env import BehaviorSpec, ObservationSpec
 
-from communicator.game import GameError
+from communicator.errors import GameError
 from communicator.unity.demos import Demo, find_demos, read_demo
 from trainer.errors import TrainerError
 from trainer.experience import pictures

@@ -5,15 +5,18 @@ import datetime
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import rich.console
 import rich.progress
+import rich.text
+from mlagents_envs.base_env import BehaviorSpec
 
-from trainer.collect.brain import Brain
-from trainer.insight.summaries import GROUP_REWARD, REWARD, Summary
+from trainer.insight import metrics
+from trainer.insight.summaries import REWARD, Summary
+from trainer.networks.kinds import ENTITIES, IMAGE, VECTOR
 from trainer.text import printable
 
 _SECONDS_BETWEEN_REDRAWS = 0.25
@@ -24,30 +27,59 @@ _MAX_WAITING_LINES = 10_000
 def summary_line(behavior: str, summary: Summary, last_step: int | None, is_training: bool) -> str:
     """Begins like the line of mlagents-learn, which people's scripts parse."""
     step, seconds = summary.progress
-    parts = [behavior, f"Step: {step}", f"Time Elapsed: {seconds:.3f} s"]
+    scalars = summary.scalars
+    parts = [behavior, f"{metrics.STEPS.label}: {step}", f"{metrics.SECONDS.label}: {seconds:.3f} s"]
     if rewards := summary.histograms.get(REWARD):
-        parts += [f"Mean Reward: {summary.scalars[REWARD]:.3f}", f"Std of Reward: {np.std(rewards):.3f}"]
+        parts.append(f"{metrics.REWARD.label}: {scalars[REWARD]:.3f}")
+        parts.append(f"{metrics.REWARD_SPREAD.label}: {np.std(rewards):.3f}")
     else:
         parts.append("No episode was completed since last summary")
     parts.append("Training" if is_training else "Not Training")
-    if GROUP_REWARD in summary.scalars:
-        parts.append(f"Mean Group Reward: {summary.scalars[GROUP_REWARD]:.3f}")
-    if "Self-play/ELO" in summary.scalars:
-        parts.append(f"ELO: {summary.scalars['Self-play/ELO']:.3f}")
+    for metric, form in ((metrics.GROUP_REWARD, ".3f"), (metrics.ELO, ".3f"), (metrics.SUCCESS_RATE, ".0%")):
+        if metric.tag in scalars:
+            parts.append(f"{metric.label}: {scalars[metric.tag]:{form}}")
     if "Self-play/Win Rate" in summary.scalars:
         rates = (summary.scalars[f"Self-play/{outcome} Rate"] for outcome in ("Win", "Draw", "Loss"))
         parts.append("Won {:.0%}, drew {:.0%}, lost {:.0%}".format(*rates))
     if rewards:
-        parts.append(f"Episodes: {len(rewards)}")
-    parts.append(_pace(summary.steps_per_second, None if last_step is None else last_step - step))
+        parts.append(f"{metrics.EPISODES.label}: {len(rewards)}")
+    parts.append(pace(summary.steps_per_second, None if last_step is None else last_step - step))
     return ". ".join(parts) + "."
 
 
-def _pace(speed: float, steps_left: int | None) -> str:
-    text = f"{speed:,.0f} steps/s" if speed >= 100 else f"{speed:.3g} steps/s"
+def pace(speed: float, steps_left: int | None) -> str:
+    text = f"{speed:{',.0f' if speed >= 100 else '.3g'}} {metrics.SPEED.label}"
     if steps_left is not None and steps_left > 0 and 0 < steps_left / 1e9 < speed:
         text += f", {datetime.timedelta(seconds=round(steps_left / speed))} left"
     return text
+
+
+def describe_behavior(spec: BehaviorSpec) -> str:
+    actions = spec.action_spec
+    shapes = [sensor.shape for sensor in spec.observation_specs]
+    vector_size = sum(shape[0] for shape in shapes if len(shape) == VECTOR)
+    parts = [f"{vector_size} observations"] if vector_size else []
+    parts += [f"up to {shape[0]} entities of {shape[1]} values" for shape in shapes if len(shape) == ENTITIES]
+    parts += [f"an image of {shape[2]}x{shape[1]}x{shape[0]}" for shape in shapes if len(shape) == IMAGE]
+    if actions.continuous_size:
+        parts.append(f"{actions.continuous_size} continuous actions")
+    if actions.discrete_branches:
+        parts.append(f"discrete branches of {', '.join(map(str, actions.discrete_branches))}")
+    return ", ".join(parts)
+
+
+def notice_line(text: str, is_warning: bool) -> str:
+    # Indented, so that a name with a line break cannot pass for a line of ours.
+    return f"[{'WARNING' if is_warning else 'INFO'}] {printable(text)}".replace("\n[", "\n  [")
+
+
+class _Bars(rich.progress.Progress):
+    footer = ""
+
+    def get_renderables(self) -> Iterable[rich.console.RenderableType]:
+        yield from super().get_renderables()
+        if self.footer:
+            yield rich.text.Text(self.footer, style="dim")
 
 
 class Console:
@@ -60,7 +92,7 @@ class Console:
         self._tasks: dict[str, rich.progress.TaskID] = {}
         self._stepped_at: dict[rich.progress.TaskID, float] = {}
         self._redrawn_at = 0.0
-        self._bars = rich.progress.Progress(
+        self._bars = _Bars(
             rich.progress.TextColumn("{task.description}", markup=False),
             rich.progress.BarColumn(bar_width=None),
             rich.progress.TextColumn("{task.fields[status]}", markup=False),
@@ -84,24 +116,30 @@ class Console:
 
     def add_bar(self, behavior: str, step: int, last_step: int | None) -> None:
         def add() -> None:
+            self._tasks[behavior] = rich.progress.TaskID(
+                len(self._tasks)
+            )  # in case adding it cannot be drawn
+            self._bars.add_task(printable(behavior), completed=step, total=last_step, status="")
             self._bars.start()
-            self._tasks[behavior] = self._bars.add_task(
-                printable(behavior), completed=step, total=last_step, status=""
-            )
 
         self._submit(add)
 
-    def refresh(self, brains: Iterable[Brain]) -> None:
+    @property
+    def wants_refresh(self) -> bool:
+        is_due = time.monotonic() - self._redrawn_at >= _SECONDS_BETWEEN_REDRAWS
+        return is_due and not self._bars.disable and not self._count_waiting()
+
+    def refresh(self, standings: Mapping[str, tuple[int, str]], footer: str) -> None:
+        """Each behavior's step, and the words about its reward."""
+
         def redraw() -> None:
-            for brain in brains:
-                if brain.name in self._tasks:
-                    self._update_bar(brain, self._tasks[brain.name])
+            for behavior, standing in standings.items():
+                self._update_bar(self._tasks[behavior], *standing)
+            self._bars.footer = footer
             self._bars.refresh()
 
-        is_due = time.monotonic() - self._redrawn_at >= _SECONDS_BETWEEN_REDRAWS
-        if is_due and not self._bars.disable and not self._count_waiting():
-            self._redrawn_at = time.monotonic()
-            self._submit(redraw)
+        self._redrawn_at = time.monotonic()
+        self._submit(redraw)
 
     def close(self) -> None:
         """Waits until all has been written."""
@@ -122,23 +160,21 @@ class Console:
         return len(self._waiting)
 
     def _print(self, text: str, is_warning: bool = False) -> None:
-        # Indented, so that a name with a line break cannot pass for a line of ours.
-        line = f"[{'WARNING' if is_warning else 'INFO'}] {printable(text)}".replace("\n[", "\n  [")
+        line = notice_line(text, is_warning)
         if self._bars.live.is_started:
             self._bars.console.out(line, highlight=False, style="yellow" if is_warning else None)
         else:
             print(line, file=sys.stderr if is_warning else sys.stdout, flush=True)
 
-    def _update_bar(self, brain: Brain, task_id: rich.progress.TaskID) -> None:
-        step, reward = brain.step, brain.recent_reward
+    def _update_bar(self, task_id: rich.progress.TaskID, step: int, reward: str) -> None:
         task = self._bars.tasks[task_id]
         if step != task.completed:
             self._stepped_at[task_id] = time.monotonic()
         self._bars.update(task_id, completed=step)
         idle_seconds = time.monotonic() - self._stepped_at.setdefault(task_id, time.monotonic())
-        parts = [f"step {step:,}", "no episode yet" if reward is None else f"reward {reward:.4g}"]
+        parts = [f"step {step:,}", reward]
         if idle_seconds > _SECONDS_UNTIL_IDLE and not task.finished:
             parts.append(f"no step for {idle_seconds:.0f} s")
         elif task.speed and not task.finished:
-            parts.append(_pace(task.speed, None if task.total is None else int(task.total) - step))
+            parts.append(pace(task.speed, None if task.total is None else int(task.total) - step))
         self._bars.update(task_id, status=", ".join(parts))

@@ -1,33 +1,40 @@
 """Hands each event to the console and to the run's log files."""
 
+import contextlib
+import statistics
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from communicator import limits
 from communicator.game import Stat
 from trainer import events
-from trainer.collect.brain import Brain
+from trainer.collect.collector import Collector
 from trainer.config.settings import RunSettings
-from trainer.insight.console import Console, summary_line
+from trainer.insight import metrics
+from trainer.insight.console import Console, describe_behavior, summary_line
+from trainer.insight.diagnoses import Diagnosis, Doctor
 from trainer.insight.episode_log import EpisodeLog
 from trainer.insight.summaries import Tally
 from trainer.insight.tensorboard_log import TensorBoardLog
+from trainer.insight.time_split import Stopwatch
+from trainer.storage.files import read_json, write_json
 from trainer.storage.folder import RunFolder
 
 _SECONDS_UNTIL_RETRY = 2.0
+_EPISODES_SHOWN = 20
 
 
 @dataclass
 class _Behavior:
+    first: events.BehaviorAppeared
     tally: Tally
-    last_step: int | None
     episode_log: EpisodeLog | None = None
     tensorboard: TensorBoardLog | None = None
 
     @property
     def is_summarized_to_the_end(self) -> bool:
-        return self.last_step is not None and self.tally.previous.step >= self.last_step
+        return self.first.last_step is not None and self.tally.previous.step >= self.first.last_step
 
 
 class Reporter:
@@ -39,6 +46,8 @@ class Reporter:
         self._behaviors: dict[str, _Behavior] = {}
         self._retry_times: dict[EpisodeLog | TensorBoardLog, float] = {}  # of those that are stuck
         self._stat_names: set[str] = set()
+        self._doctor, self._stopwatch = Doctor(settings), Stopwatch()
+        self._has_told_time_split = False
 
     def handle(self, event: events.Event) -> None:
         match event:
@@ -53,17 +62,27 @@ class Reporter:
                 for behavior in self._behaviors.values():
                     if not behavior.is_summarized_to_the_end:
                         behavior.tally.add_stats(stats)
-            case events.Updated(name, metrics):
-                self._behaviors[name].tally.add_metrics(metrics)
+            case events.Updated(name, figures):
+                self._behaviors[name].tally.add_metrics(figures)
             case events.SummaryDue():
                 self._summarize(event)
             case events.BehaviorAppeared():
                 self._add_behavior(event)
             case events.Notice(text, is_warning):
                 self._console.say(text, is_warning)
+        self._tell(self._doctor.examine(event))
 
-    def refresh(self, brains: Iterable[Brain]) -> None:
-        self._console.refresh(brains)
+    def examine_waiting(
+        self, since_start: float, since_connecting: float | None, behaviors: Collection[str]
+    ) -> None:
+        self._tell(self._doctor.examine_waiting(since_start, since_connecting, behaviors))
+
+    def refresh(self, collector: Collector) -> None:
+        self._stopwatch.read(collector)
+        if self._console.wants_refresh:
+            brains = [brain for brain in collector.brains.values() if brain.name in self._behaviors]
+            standings = {brain.name: (brain.step, self._reward_words(brain.name)) for brain in brains}
+            self._console.refresh(standings, self._time_split())
         self.flush()
 
     def flush(self, to_disk: bool = False) -> None:
@@ -86,6 +105,31 @@ class Reporter:
         else:
             self._retry_times.pop(log, None)
 
+    def _reward_words(self, behavior: str) -> str:
+        trend = self._doctor.trend(behavior)
+        if not trend.count:
+            return "no episode yet"
+        return (
+            f"reward {statistics.fmean(trend.latest[-_EPISODES_SHOWN:]):.4g} {trend.lately() or ''}".strip()
+        )
+
+    def _time_split(self) -> str:
+        split = self._stopwatch.split if self._folder else None
+        return (
+            split.describe(self._settings, (one.first for one in self._behaviors.values())) if split else ""
+        )
+
+    def _tell(self, diagnoses: Iterable[Diagnosis]) -> None:
+        for diagnosis in diagnoses:
+            self._console.say(diagnosis.text, is_warning=True)
+            # Until a behavior has appeared, the folder may still be another run's.
+            if self._folder and self._behaviors:
+                with contextlib.suppress(OSError):
+                    key = ": ".join(filter(None, (diagnosis.behavior, diagnosis.kind, diagnosis.subject)))
+                    write_json(
+                        self._folder.diagnoses, read_json(self._folder.diagnoses) | {key: diagnosis.text}
+                    )
+
     def _within_limit(self, stats: Sequence[Stat]) -> Sequence[Stat]:
         names = self._stat_names
         for name, _, _ in stats:
@@ -100,13 +144,13 @@ class Reporter:
         name, step = event.behavior, event.progress.step
         settings = self._settings.of_behavior(name)
         extrinsic = settings.reward_signals.extrinsic
-        behavior = _Behavior(Tally(event.progress, extrinsic.strength if extrinsic else 0.0), event.last_step)
+        behavior = _Behavior(event, Tally(event.progress, extrinsic.strength if extrinsic else 0.0))
         self._behaviors[name] = behavior
         if self._folder and step < settings.max_steps:
             folder = self._folder.of_behavior(name)
             behavior.episode_log = EpisodeLog(folder, step)
             behavior.tensorboard = TensorBoardLog(folder, step, settings.to_yaml())
-        self._console.say(f"Found behavior {name}: {event.description}.")
+        self._console.say(f"Found behavior {name}: {describe_behavior(event.spec)}.")
         self._console.add_bar(name, step, event.last_step)
 
     def _summarize(self, event: events.SummaryDue) -> None:
@@ -119,9 +163,24 @@ class Reporter:
             return
         summary = tally.summarize(event.progress)
         summary.scalars.update(event.scalars)
-        self._console.say(summary_line(event.behavior, summary, behavior.last_step, self._folder is not None))
+        self._console.say(
+            summary_line(event.behavior, summary, behavior.first.last_step, self._folder is not None)
+        )
         for remark in event.remarks:
             self._console.say(remark)
+        if not self._has_told_time_split and (words := self._time_split()):
+            self._has_told_time_split = True
+            self._console.say(words)
         if behavior.tensorboard:
+            figures: dict[metrics.Metric, float] = {
+                metrics.STEPS: event.progress.step,
+                metrics.EXCHANGES: event.counts.exchanges,
+                metrics.EPISODES: event.counts.episodes,
+                metrics.UPDATES: event.counts.updates,
+                metrics.SECONDS: event.progress.seconds,
+                metrics.SPEED: summary.steps_per_second,
+                **(self._stopwatch.split.by_metric() if self._stopwatch.split else {}),
+            }
+            summary.scalars.update({metric.tag: value for metric, value in figures.items()})
             summary.scalars["Is Training"] = 1.0
             behavior.tensorboard.add(summary)

@@ -1,16 +1,21 @@
 """Gathers one behavior's numbers from one summary to the next."""
 
 import math
+import re
 from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from communicator.game import Aggregation, Stat
 from trainer.events import Episode, Progress
+from trainer.insight import metrics
 
-REWARD = "Environment/Cumulative Reward"
-GROUP_REWARD = "Environment/Group Cumulative Reward"
-EPISODE_LENGTH = "Environment/Episode Length"
+REWARD, GROUP_REWARD, EPISODE_LENGTH = (
+    metrics.REWARD.tag,
+    metrics.GROUP_REWARD.tag,
+    metrics.EPISODE_LENGTH.tag,
+)
+_SUCCESS = re.compile(r"(.*/)?(is[ _]?)?success([ _]?rate)?", re.IGNORECASE)
 _VALUES_IN_HISTOGRAM = 100_000  # the latest, of a game's own statistic
 
 
@@ -61,8 +66,8 @@ class Tally:
                 self._values[GROUP_REWARD].append(episode.group_reward)
             self._has_group_reward |= episode.group_reward != 0
 
-    def add_metrics(self, metrics: Mapping[str, float]) -> None:
-        for tag, value in metrics.items():
+    def add_metrics(self, figures: Mapping[str, float]) -> None:
+        for tag, value in figures.items():
             self._values[tag].append(value)
 
     def add_stats(self, stats: Sequence[Stat]) -> None:
@@ -70,6 +75,8 @@ class Tally:
             # The game's own numbers must not mix with those counted from episodes.
             tag = f"Game/{name}" if name in (REWARD, GROUP_REWARD, EPISODE_LENGTH) else name
             if math.isfinite(value):
+                if tag != metrics.SUCCESS_RATE.tag and _SUCCESS.fullmatch(tag):
+                    self._values[metrics.SUCCESS_RATE.tag].append(value)
                 self._values[tag].append(value)
                 self._aggregations[tag] = aggregation
                 if aggregation == Aggregation.HISTOGRAM:

@@ -14,6 +14,7 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import event_pb2
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from trainer.insight.metrics import explanation, metric_of
 from trainer.insight.summaries import Summary
 from trainer.storage.files import append_whole, flush_to_disk
 
@@ -27,6 +28,7 @@ class TensorBoardLog:
         self._path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
         self._start_step = start_step
         self._uncut_files = list(folder.glob("events.out.tfevents.*"))
+        self._described: set[str] = set()
         self._pending = io.BytesIO()
         self._records = RecordWriter(self._pending)
         self._add(0, file_version="brain.Event:2")
@@ -40,7 +42,9 @@ class TensorBoardLog:
         self._add(start_step, summary={"value": [text]})
 
     def add(self, summary: Summary) -> None:
-        values: list[dict[str, Any]] = [{"tag": tag, "simple_value": x} for tag, x in summary.scalars.items()]
+        values: list[dict[str, Any]] = [
+            {"tag": tag, "simple_value": x, **self._description(tag)} for tag, x in summary.scalars.items()
+        ]
         values += [{"tag": f"{tag}_hist", "histo": _histogram(x)} for tag, x in summary.histograms.items()]
         self._add(summary.progress.step, summary={"value": values})
 
@@ -56,6 +60,12 @@ class TensorBoardLog:
             with contextlib.suppress(FileNotFoundError):
                 _cut(self._uncut_files[-1], self._start_step)
             self._uncut_files.pop()
+
+    def _description(self, tag: str) -> dict[str, Any]:
+        """TensorBoard takes it from a tag's first point."""
+        metric = None if tag in self._described else metric_of(tag)
+        self._described.add(tag)
+        return {"metadata": {"summary_description": "\n\n".join(explanation(metric))}} if metric else {}
 
     def _add(self, step: int, **content: Any) -> None:
         self._records.write(event_pb2.Event(wall_time=time.time(), step=step, **content).SerializeToString())

@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Iterable
 
 import numpy as np
-from mlagents_envs.base_env import BehaviorSpec
 
 from communicator.game import Steps
 from trainer.collect.brain import Brain
@@ -14,7 +13,6 @@ from trainer.collect.self_play import League, RosterState
 from trainer.config.settings import RunSettings
 from trainer.events import BehaviorAppeared, Emit, Notice
 from trainer.experience.demonstrations import demo_files
-from trainer.networks.kinds import ENTITIES, IMAGE, VECTOR
 from trainer.run import support
 from trainer.run.claim import claim_folder
 from trainer.run.footprint import MemoryBudget
@@ -91,7 +89,7 @@ class BrainFactory:
             claim_folder(self._settings, self._folder, self._start, self._emit)
             self._has_claimed_folder = True
 
-        self._emit(BehaviorAppeared(name, _describe(spec), start, last_step))
+        self._emit(BehaviorAppeared(name, spec, start, last_step, is_untrained=not source.path))
         if source.path and _is_scrambled_upstream(first_steps) and is_from_mlagents(source.path):
             self._emit(
                 Notice(
@@ -145,17 +143,3 @@ def _is_scrambled_upstream(steps: Steps) -> bool:
         values.ndim == 4 and values.shape[1] > 1 and values.dtype != np.uint8 for values in steps.observations
     )
     return has_colors and steps.float_image_order == "hwc" and not steps.uses_barracuda
-
-
-def _describe(spec: BehaviorSpec) -> str:
-    actions = spec.action_spec
-    shapes = [sensor.shape for sensor in spec.observation_specs]
-    vector_size = sum(shape[0] for shape in shapes if len(shape) == VECTOR)
-    parts = [f"{vector_size} observations"] if vector_size else []
-    parts += [f"up to {shape[0]} entities of {shape[1]} values" for shape in shapes if len(shape) == ENTITIES]
-    parts += [f"an image of {shape[2]}x{shape[1]}x{shape[0]}" for shape in shapes if len(shape) == IMAGE]
-    if actions.continuous_size:
-        parts.append(f"{actions.continuous_size} continuous actions")
-    if actions.discrete_branches:
-        parts.append(f"discrete branches of {', '.join(map(str, actions.discrete_branches))}")
-    return ", ".join(parts)

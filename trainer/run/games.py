@@ -16,7 +16,7 @@ from trainer.errors import TrainerError
 from unity_sample import SCENES
 
 
-def create_games(settings: RunSettings, seed: int, log_folder: Path) -> list[Game]:
+def create_games(settings: RunSettings, seed: int, log_folder: Path, is_training: bool) -> list[Game]:
     env, engine = settings.env_settings, settings.engine_settings
     if env.base_port and env.base_port + env.num_envs > 2**16:
         raise TrainerError(
@@ -30,7 +30,7 @@ def create_games(settings: RunSettings, seed: int, log_folder: Path) -> list[Gam
         ]
 
     command = _command(str(env.env_path))
-    limits = _restart_limits(env, is_training=not settings.checkpoint_settings.inference)
+    limits = _restart_limits(env, is_training)
     games: list[Game] = []
     for index in range(env.num_envs):
         launch = Launch(

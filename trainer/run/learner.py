@@ -17,7 +17,7 @@ from trainer.algorithms.sac import SAC
 from trainer.collect.brain import Standing
 from trainer.config.behavior import BehaviorSettings, SACHyperparameters
 from trainer.errors import TrainerError
-from trainer.events import Emit, Notice, Progress
+from trainer.events import Counts, Emit, Notice, Progress
 from trainer.experience.demonstrations import load_demonstrations
 from trainer.experience.replay import Replay
 from trainer.experience.rollout import Trajectories
@@ -29,7 +29,7 @@ from trainer.networks.team_critic import TeamCritic
 from trainer.rewards.signals import Signals
 from trainer.run.footprint import replay_capacity
 from trainer.run.rollback import Diverged, copied, require_sound
-from trainer.storage.checkpoints import packed_roster, read_checkpoint, unpacked_roster
+from trainer.storage.checkpoints import packed_roster, read_checkpoint, reading, unpacked_roster
 from trainer.storage.folder import RunFolder
 from trainer.storage.layout import layout_of
 from trainer.storage.replay_files import ReplayFiles
@@ -156,6 +156,7 @@ class Learner:
             "self_play": packed_roster(roster, self._acting_graph) if roster else None,
             "recent_rewards": rewards,
             "acting_random": standing.random,
+            "counts": standing.counts._asdict(),
             "torch_random": self._random_state,
             **standing.progress._asdict(),
             **copied(self._state(), _CPU),
@@ -176,7 +177,7 @@ class Learner:
 
     def load(self, path: Path, resume: bool, is_training: bool = True) -> Standing:
         """Without `resume`, takes the networks alone."""
-        try:
+        with reading(path):
             checkpoint = read_checkpoint(path, self._signals.names)
             self._take_weights(checkpoint, path, resume, is_training)
             if not resume:
@@ -189,12 +190,8 @@ class Learner:
                 checkpoint.get("recent_rewards", ()),
                 unpacked_roster(roster, self._acting_graph) if roster else None,
                 checkpoint.get("acting_random"),
+                Counts(**checkpoint.get("counts", {})),
             )
-        except (LookupError, TypeError, AttributeError) as error:
-            raise TrainerError(
-                f"{path} was written neither by this trainer nor by a release of mlagents-learn that it can "
-                f"read ({error!r}). Start a new run with another --run-id."
-            ) from error
 
     def _take_weights(self, checkpoint: dict[str, Any], path: Path, resume: bool, is_training: bool) -> None:
         notes, fresh_parts = restore(self._networks, self._layout, checkpoint, path, self._behavior, resume)
@@ -228,11 +225,7 @@ class Learner:
             notice, is_whole = self._replay_files.read(folder, checkpoint["replay"], self._behavior)
             self._emit(notice)
         if not is_whole and (lacking := self._algorithm.refill(checkpoint["step"])):
-            self._emit(
-                Notice(
-                    f"{self._behavior} plays {lacking:,} steps to refill its replay buffer before it learns again."
-                )
-            )
+            self._emit(Notice(f"{self._behavior} plays {lacking:,} steps to refill its replay, then learns."))
 
     def _go_on_after_diverging(self, step: int) -> None:
         self._algorithm.start_afresh()

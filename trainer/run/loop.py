@@ -1,16 +1,16 @@
 """One invocation of a run: start the games, watch until there is a reason to stop, save."""
 
 import contextlib
+import math
 import queue
-import secrets
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import wakepy
 
-from communicator.game import Game, GameError
+from communicator.game import Game
 from trainer.collect.brain import Brain
 from trainer.collect.collector import Collector
 from trainer.collect.curriculum import Curriculum
@@ -57,17 +57,9 @@ class RunLoop:
         self._stop_requested, self._gives_up = True, self._may_give_up
 
     def run(self) -> None:
-        try:
-            with contextlib.ExitStack() as cleanup:
-                cleanup.callback(self._report)
-                self._run(cleanup)
-        except GameError as error:
-            raise TrainerError(str(error)) from error
-        except OSError as error:
-            raise TrainerError(
-                f"Cannot use {error.filename or self._folder.path}: {error.strerror}. Check --run-id, "
-                "--results-dir and the free disk space, and close any program that holds the file."
-            ) from error
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(self._report)
+            self._run(cleanup)
 
     def _run(self, cleanup: contextlib.ExitStack) -> None:
         self._started_at = time.monotonic()
@@ -82,11 +74,11 @@ class RunLoop:
                 emit(notice)
             publish(folder)  # in case its last save could not
             return
-        seed = settings.env_settings.seed if settings.env_settings.seed != -1 else secrets.randbelow(10000)
+        seed = settings.env_settings.drawn_seed()
         log_folder = folder.logs
         if not self._is_training:
             log_folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        games = create_games(settings, seed, log_folder)
+        games = create_games(settings, seed, log_folder, self._is_training)
         if self._is_training and not locks_early:
             cleanup.enter_context(folder.locked())
 
@@ -105,8 +97,7 @@ class RunLoop:
                 started.append(game)
                 cleanup.callback(game.close)
             self._supervise(games, start.unfinished_behaviors() if self._is_training else set())
-            for warning in self._closing_warnings():
-                emit(Notice(warning, is_warning=True))
+            self._name_what_never_came()
         finally:
             for game in started:
                 game.ask_to_quit()
@@ -142,6 +133,8 @@ class RunLoop:
             if self._learner.failure:
                 raise self._learner.failure
             self._saves.tick()
+            waited = time.monotonic() - self._started_at, self._collector.seconds_connected
+            self._reporter.examine_waiting(*waited, self._collector.announced)
             for index in [index for index, game in running.items() if not game.is_running()]:
                 del running[index]
                 self._events.put(
@@ -158,14 +151,14 @@ class RunLoop:
                     self._events.put(Notice(f"Playing on until {quoted(missing)} appears. Ctrl+C stops."))
             time.sleep(_SECONDS_BETWEEN_CHECKS)
 
-    def _closing_warnings(self) -> Iterator[str]:
+    def _name_what_never_came(self) -> None:
         brains = self._collector.brains
-        if not brains and not self._stop_requested:
-            yield "No agent asked for a decision. It takes a Decision Requester and Behavior Type 'Default'."
-        if brains and (absent := [name for name in self._settings.behaviors if name not in brains]):
-            yield f"The config also names {quoted(absent)}, which never appeared in the game."
+        self._report()
+        if brains or not self._stop_requested:
+            self._reporter.examine_waiting(math.inf, math.inf, brains)
         if brains and (absent := [name for name in self._curriculum.judged_behaviors if name not in brains]):
-            yield f"Some lessons could not advance: they depend on {quoted(absent)}, which never appeared."
+            text = f"Some lessons could not advance: they depend on {quoted(absent)}, which never appeared."
+            self._events.put(Notice(text, is_warning=True))
 
     def _finish(self) -> None:
         self._stopping_since = time.monotonic()
@@ -217,7 +210,7 @@ class RunLoop:
         text = f"Saved {brain.name} at step {brain.step}."
         if model := self._saves.models.get(brain.name):
             return Notice(f"{text} Model: {model}")
-        return Notice(f"{text} Its model was not written: --resume for a few more steps to export it.", True)
+        return Notice(f"{text} Its model was not written: 'trainer export' does that.", True)
 
     def _learned_nothing(self, brain: Brain) -> Notice:
         is_sac = self._settings.of_behavior(brain.name).trainer_type == "sac"
@@ -233,7 +226,7 @@ class RunLoop:
 
     def _show_progress(self) -> None:
         self._report()
-        self._reporter.refresh(self._collector.brains.values())
+        self._reporter.refresh(self._collector)
 
     def _report(self) -> None:
         for _ in range(self._events.qsize()):

@@ -12,7 +12,7 @@ from trainer.events import Emit, Notice
 from trainer.storage.folder import LATEST, RunFolder
 from trainer.storage.labels import lessons_of_format_2
 from trainer.storage.layout import bridgeable_differences, configured_layout
-from trainer.storage.shelf import Choice, Shelf
+from trainer.storage.shelf import Choice, choose_checkpoints
 from trainer.storage.status import Status
 from trainer.text import quoted
 
@@ -70,23 +70,7 @@ class StartingPoint:
         return Source(path)
 
     def curriculum(self) -> CurriculumState:
-        if not self.own:
-            return CurriculumState()
-        (_, path, label), status = (
-            max(self.own.values(), key=lambda stored: stored.save),
-            Status(self._folder),
-        )
-        if not label:
-            is_earlier = path.name != LATEST
-            return CurriculumState((lessons_of_format_2(path) if is_earlier else None) or status.lessons())
-        # Editing that file is how people choose a lesson. One from another save is no such edit.
-        saved = label.curriculum
-        edited = {**saved.lessons, **status.lessons()} if status.save == label.member.save else saved.lessons
-        return (
-            saved
-            if all(saved.lessons.get(name, n) == n for name, n in edited.items())
-            else CurriculumState(edited)
-        )
+        return curriculum_of(self._folder, self.own) if self.own else CurriculumState()
 
     def saved_elo(self, behavior: str) -> float | None:
         """All that mlagents-learn keeps of self-play."""
@@ -117,17 +101,10 @@ class StartingPoint:
         }
 
     def _choose(self, folder: RunFolder, purpose: str, advice: str) -> Choice:
-        shelf = Shelf(folder)
-        if not shelf.checkpoints:
+        if not (
+            choice := choose_checkpoints(folder, self._settings.checkpoint_settings.checkpoint, self._emit)
+        ):
             raise TrainerError(f"There is no checkpoint in {folder.path} to {purpose}. {advice}")
-        if wanted := self._settings.checkpoint_settings.checkpoint:
-            return shelf.find(wanted)
-        choice, latest = shelf.choose(), shelf.latest()
-        if choice != latest:
-            causes = [f"{stored.path} is damaged" for stored in shelf.damaged(latest.values())]
-            causes += [f"{folder.checkpoint(name)} is missing" for name in choice if name not in latest]
-            instead = ", ".join(str(stored.path) for stored in choice.values())
-            self._emit(Notice(f"{'; '.join(causes)}. Falling back to {instead}.", is_warning=True))
         return choice
 
     def _compare_settings(self) -> None:
@@ -152,6 +129,24 @@ class StartingPoint:
             raise TrainerError(
                 "--force would remove the run that this one starts from. Choose another --run-id."
             )
+
+
+def curriculum_of(folder: RunFolder, choice: Choice) -> CurriculumState:
+    (_, path, label), status = (
+        max(choice.values(), key=lambda stored: stored.save),
+        Status(folder),
+    )
+    if not label:
+        is_earlier = path.name != LATEST
+        return CurriculumState((lessons_of_format_2(path) if is_earlier else None) or status.lessons())
+    # Editing that file is how people choose a lesson. One from another save is no such edit.
+    saved = label.curriculum
+    edited = {**saved.lessons, **status.lessons()} if status.save == label.member.save else saved.lessons
+    return (
+        saved
+        if all(saved.lessons.get(name, n) == n for name, n in edited.items())
+        else CurriculumState(edited)
+    )
 
 
 def reached_max_steps(behavior: str, max_steps: int) -> Notice:

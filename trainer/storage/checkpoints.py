@@ -1,6 +1,8 @@
 """Turns a behavior's state into a checkpoint's bytes, and back. docs/format.md describes the format."""
 
+import contextlib
 import io
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,18 @@ def encode_checkpoint(state: dict[str, Any], label: Label) -> bytes:
     torch.save({"format_version": FORMAT_VERSION, "lessons": label.curriculum.lessons, **state}, buffer)
     add_label(buffer, label)
     return buffer.getvalue()
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Around code that takes a checkpoint apart."""
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError) as error:
+        raise TrainerError(
+            f"{path} was written neither by this trainer nor by a release of mlagents-learn that it can "
+            f"read ({error!r}). Choose another checkpoint, or start a new run."
+        ) from error
 
 
 def read_checkpoint(path: Path, signals: list[str]) -> dict[str, Any]:

@@ -49,6 +49,7 @@ class RunFolder:
         self.logs = path / "run_logs"
         self.status = self.logs / "training_status.json"
         self.timers = self.logs / "timers.json"
+        self.diagnoses = self.logs / "diagnoses.json"
         self.pending = self.logs / "pending_save.json"
 
     @contextlib.contextmanager

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trainer.errors import TrainerError
+from trainer.events import Emit, Notice
 from trainer.storage.files import read_json, remove, write_atomically, write_json
 from trainer.storage.folder import LATEST, RunFolder, numbered_step
 from trainer.storage.labels import Label, is_whole, read_label
@@ -128,6 +129,20 @@ class Shelf:
         return next(
             (one for one in candidates if one.behavior == behavior and self._is_whole(one.path)), None
         )
+
+
+def choose_checkpoints(folder: RunFolder, wanted: str | None, emit: Emit) -> Choice:
+    """Empty if the run has none. Says so if it must fall back."""
+    shelf = Shelf(folder)
+    if wanted and shelf.checkpoints:
+        return shelf.find(wanted)
+    choice, latest = shelf.choose(), shelf.latest()
+    if choice != latest:
+        causes = [f"{stored.path} is damaged" for stored in shelf.damaged(latest.values())]
+        causes += [f"{folder.checkpoint(name)} is missing" for name in choice if name not in latest]
+        instead = ", ".join(str(stored.path) for stored in choice.values())
+        emit(Notice(f"{'; '.join(causes)}. Falling back to {instead}.", is_warning=True))
+    return choice
 
 
 def commit(folder: RunFolder, checkpoints: Mapping[str, Path]) -> None:

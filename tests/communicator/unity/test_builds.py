@@ -1,6 +1,6 @@
 import pytest
 
-from communicator.game import GameError
+from communicator.errors import GameError
 from communicator.unity.builds import find_executable
 
 

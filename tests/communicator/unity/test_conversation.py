@@ -2,7 +2,7 @@ import uuid
 
 import pytest
 
-from communicator.game import GameError
+from communicator.errors import GameError
 from communicator.unity import schema, side_channels
 from communicator.unity.conversation import STOP_REPLY, Conversation, Setup, parse_request
 from tests.support import captures

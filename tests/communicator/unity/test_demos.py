@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from communicator.game import GameError
+from communicator.errors import GameError
 from communicator.unity.demos import find_demos, read_demo
 from tests.support.builders import make_spec
 from tests.support.demos import random_play, write_demo

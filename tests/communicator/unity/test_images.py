@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from communicator.game import GameError
+from communicator.errors import GameError
 from communicator.unity.images import PngDecoder
 from tests.support.recorder import decode_capture
 

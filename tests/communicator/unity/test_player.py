@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from communicator.game import GameError
+from communicator.errors import GameError
 from communicator.unity.conversation import Setup
 from communicator.unity.player import Launch, PlayerGame
 from communicator.unity.restarts import RestartLimits

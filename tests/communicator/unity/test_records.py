@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from communicator.game import DECISION, DONE, INTERRUPTED, GameError
+from communicator.errors import GameError
+from communicator.game import DECISION, DONE, INTERRUPTED
 from communicator.unity import schema
 from communicator.unity.agents import Behavior, Records, vector_sensor
 from communicator.unity.records import RecordDecoder, split_wire_name

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from communicator import limits
-from communicator.game import GameError
+from communicator.errors import GameError
 from communicator.unity.agents import Behavior, Records, vector_sensor
 from communicator.unity.client import Client, TrainerLeft
 from communicator.unity.conversation import STOP_REPLY, Setup

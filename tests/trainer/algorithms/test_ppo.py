@@ -14,7 +14,7 @@ from tests.support.tasks import (
     play_recall,
     training_with,
 )
-from trainer.algorithms.ppo import clipped_policy_loss, importance
+from trainer.algorithms.ppo import clipped_policy_loss, explained_variance, importance, policy_change
 
 
 def test_each_dimension_is_clipped_alone():
@@ -26,6 +26,13 @@ def test_each_dimension_is_clipped_alone():
 def test_importance_is_the_ratio_of_probabilities_up_to_two():
     weights = importance(torch.tensor([0.1, 0.3, 0.9]).log(), torch.tensor([0.2, 0.2, 0.2]).log())
     assert weights.tolist() == pytest.approx([0.5, 1.5, 2])
+
+
+def test_the_policys_change_and_the_explained_variance_by_hand():
+    divergence, clipped = policy_change(torch.tensor([2.0, 0.5, 1.1, 1 / 1.1]).log(), epsilon=0.2)
+    assert (divergence, clipped) == (pytest.approx((1 - 0.5 + 0.1 - 1 / 11) / 4), 0.5)
+    assert explained_variance(np.array([0.0, 4.0]), np.array([6.0, 8.0])) == 1 - 1 / 4
+    assert explained_variance(np.ones(2), np.zeros(2)) is None
 
 
 def test_a_shared_critic_learns_with_and_without_memory():

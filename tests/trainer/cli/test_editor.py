@@ -132,7 +132,7 @@ def test_the_end_says_what_was_not_trained(command, settings, advice):
         editor.exchange([decisions()])
     editor.quit()
     assert re.search(
-        f"(?s)'Boss', which never appeared.*'Ball' learned nothing.*{advice}", trainer.finish().err
+        f"(?s)names 'Boss', but only 'Ball' appeared.*'Ball' learned nothing.*{advice}", trainer.finish().err
     )
 
 

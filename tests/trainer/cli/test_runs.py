@@ -12,6 +12,7 @@ import psutil
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 from tests.support.command import PROGRAM, Command, is_gone, wait_until, write_build
 from tests.support.faults import flip_a_bit
@@ -58,7 +59,11 @@ def get_back(command, output):
 
 
 def test_the_readme_command_reaches_full_reward(command):
-    output = command.run(ROOT / "configs" / "balance.yaml", *SAMPLE, "--seed", 1).out
+    run = command.run(ROOT / "configs" / "balance.yaml", *SAMPLE, "--seed", 1)
+    output = run.out
+    assert not run.err and re.search(
+        r"Time: game \d+%, acting \d+%, learning \d+%\. For more speed, ", output
+    )
     assert float(re.findall(r"Mean Reward: (\d+\.\d+)", output)[-1]) > 90
     assert (command.run_folder / "Balance.onnx").exists()
 
@@ -103,6 +108,22 @@ def test_resuming_goes_on_with_the_runs_own_settings(trained, flag):
         1800,
         2400,
     ]
+    counters = [
+        charts.Scalars(f"Counters/{name}")[-1].value for name in ("Game Exchanges", "Episodes", "Updates")
+    ]
+    assert counters == [200, len(episodes), 8]
+
+
+def test_every_chart_is_described(first_run):
+    (path,) = first_run.run_folder.glob("Balance/events.*")
+    values = [value for event in LegacyEventFileLoader(str(path)).Load() for value in event.summary.value]
+    scalars = [value for value in values if value.HasField("simple_value")]
+    described = {value.tag for value in scalars if "Healthy: " in value.metadata.summary_description}
+    assert (
+        described
+        == {value.tag for value in scalars}
+        >= {"Policy/Approximate KL", "Policy/Explained Variance"}
+    )
 
 
 def test_resuming_a_finished_run_says_to_raise_max_steps(trained):

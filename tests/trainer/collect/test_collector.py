@@ -1,6 +1,7 @@
 import pytest
 
-from communicator.game import DONE, GameError
+from communicator.errors import GameError
+from communicator.game import DONE
 from communicator.unity import schema
 from communicator.unity.conversation import Conversation, Setup, parse_request
 from tests.support import captures

@@ -47,7 +47,8 @@ def test_agrees_with_following_each_agent_alone(exchanges):
             elif length:
                 completed.append(Episode(total + reward, 0, length, kind == INTERRUPTED, reward))
         tracked = tracker.track(make_steps(SPEC, *zip(*records, strict=True)))
-        assert (tracked.completed, tracked.positions.tolist()) == (completed, positions)
+        ended = [episode._replace(serial=0) for episode in tracked.completed]
+        assert (ended, tracked.positions.tolist()) == (completed, positions)
         # A memory that counts its decisions must equal the position: its own, and zero at each start.
         deciding = [kind == DECISION for _, kind, _ in records]
         assert tracked.memories[deciding, 0].tolist() == tracked.positions[deciding].tolist()

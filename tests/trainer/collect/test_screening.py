@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from communicator.game import DECISION, DONE, GameError, MessageRefused
+from communicator.errors import GameError, MessageRefused
+from communicator.game import DECISION, DONE
 from tests.support.builders import make_settings, make_spec, make_steps
 from tests.support.training import Training
 from trainer.collect.screening import Screen

@@ -38,5 +38,13 @@ def test_each_aggregation_of_the_games_statistics():
     assert summary.histograms == {"HISTOGRAM": [1, 5, 3.75]}
 
 
+def test_a_success_statistic_is_a_rate_however_it_is_aggregated():
+    tally = Tally(Progress(), 1)
+    tally.add_stats([Stat("Level 1/success", value, Aggregation.SUM) for value in (1, 1, 1, 0)])
+    summary = tally.summarize(Progress(1, 1))
+    assert summary.scalars == {"Level 1/success": 3, "Environment/Success Rate": 0.75}
+    assert "Success: 75%" in summary_line("Ball", summary, None, is_training=True)
+
+
 def test_terminal_commands_in_a_name_are_shown_not_obeyed():
     assert printable("Tür\x1b[2J") == "Tür\\x1b[2J"

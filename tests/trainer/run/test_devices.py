@@ -9,6 +9,7 @@ from tests.support.demos import random_play, write_demo
 from tests.support.outside import needs_posix
 from tests.support.training import Training, save
 from trainer.errors import TrainerError
+from trainer.insight.metrics import metric_of
 from trainer.run.devices import choose_device, describe_device
 from trainer.storage.folder import RunFolder
 
@@ -42,6 +43,7 @@ def value_estimates(algorithm, memory, device, folder):
         if exchange == 20:
             save(training.learners["Test"], RunFolder(folder))
             training.learners["Test"].load(RunFolder(folder).checkpoint("Test"), True)
+    assert all(map(metric_of, training.metric_tags()))  # of every feature at once
     return training.metric("Policy/Extrinsic Value Estimate")
 
 

@@ -1,0 +1,56 @@
+"""The diagnoses that take training. Those that random play finds are in tools/test_check.py."""
+
+import json
+
+import pytest
+
+from trainer.insight.trend import direction
+
+FAST = ("--set", "batch_size=64", "--set", "buffer_size=256", "--set", "hidden_units=16", "--seed", 1)
+RECKLESS = ("--set", "beta=0", "--set", "learning_rate=0.03", "--set", "learning_rate_schedule=constant")
+
+
+def diagnoses(command, scene, *flags):
+    running = command.run("--env", f"sample:{scene}", *FAST, *flags)
+    said = json.loads((command.run_folder / "run_logs" / "diagnoses.json").read_text())
+    assert all(running.err.count(text) == 1 for text in said.values())
+    return {key.partition(": ")[2]: text for key, text in said.items()}
+
+
+def test_long_episodes_are_told_from_endless_ones(command):
+    flags = "--max-steps", 2400, "--set", "summary_freq=24"
+    assert "long episodes" in diagnoses(command, "balance", *flags)
+    said = diagnoses(command, "balance", *flags, "--force", "--env-args", "--fault", "endless")
+    assert "12 agents are mid-episode, for up to" in said["endless episodes"] and "long episodes" not in said
+
+
+@pytest.mark.parametrize(
+    ("scene", "flags", "kind"),
+    [
+        ("balance", (*RECKLESS, "--set", "learning_rate=0.1", "--seed", 3), "saturated actions"),
+        ("soccer", RECKLESS, "collapsed entropy"),
+    ],
+)
+def test_a_policy_that_settles_on_nothing_is_noticed(command, scene, flags, kind):
+    said = diagnoses(
+        command,
+        scene,
+        *flags,
+        "--max-steps",
+        40000 if scene == "balance" else 20000,
+        "--env-args",
+        "--fault",
+        "random-reward",
+    )
+    assert "has not clearly risen" in said[kind]
+
+
+def test_a_critic_that_cannot_see_the_reward_coming_is_noticed(command):
+    said = diagnoses(command, "balance", "--max-steps", 12000, "--env-args", "--fault", "random-reward")
+    assert list(said) == ["blind critic"]
+
+
+@pytest.mark.parametrize(("shift", "expected"), [(4.3, "rising"), (4.2, "flat"), (-4.3, "falling")])
+def test_a_trend_takes_three_standard_errors(shift, expected):
+    """Each pair has a variance of 2, so the difference of their means has a standard error of root 2."""
+    assert direction([-1, 1], [shift - 1, shift + 1]) == expected

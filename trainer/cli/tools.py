@@ -1,0 +1,149 @@
+"""The commands beside `learn`: their arguments, and what they print."""
+
+import argparse
+import json
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from trainer.cli.flags import add_setting_flags, overrides_of
+from trainer.cli.interrupts import stop_on_interrupt
+from trainer.cli.questions import ask
+from trainer.errors import TrainerError
+from trainer.text import printable
+
+
+class Tool(NamedTuple):
+    summary: str
+    add_arguments: Callable[[argparse.ArgumentParser], None]
+    run: Callable[[argparse.Namespace], None]
+
+
+def _say(event: object) -> None:
+    """On stderr, which leaves stdout to the result."""
+    from trainer.events import Notice
+    from trainer.insight.console import notice_line
+
+    if isinstance(event, Notice):
+        print(notice_line(event.text, event.is_warning), file=sys.stderr, flush=True)
+
+
+def _print(lines: Sequence[str]) -> None:
+    print(printable("\n".join(lines)))
+
+
+def _above_zero(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not (value := kind(text)) > 0:
+            raise argparse.ArgumentTypeError(f"{text} is not above 0")
+        return value
+
+    return number
+
+
+def _add_run_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--checkpoint", metavar="STEP|FILE", help="a kept checkpoint (default: the last)")
+    parser.add_argument("--results-dir", default="results", metavar="DIR", help="default: results")
+
+
+def _add_game_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", type=Path, help="take the game's settings and parameters from this file")
+    parser.add_argument("--seed", metavar="N", help="default: a random one")
+    add_setting_flags(parser, ["the game", "the engine"])
+
+
+def _explain_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", nargs="*", metavar="NAME", help="leave it out for the list")
+    parser.add_argument("--markdown", action="store_true", help="print them all as a table")
+
+
+def _explain(arguments: argparse.Namespace) -> None:
+    from trainer.tools.explain import explain, manual_page
+
+    print(manual_page() if arguments.markdown else explain(" ".join(arguments.name)))
+
+
+def _export_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="RUN|FILE.pt", help="a run's id or folder, or one checkpoint")
+    parser.add_argument(
+        "--output", type=Path, default=Path(), help="a folder or an .onnx (default: this folder)"
+    )
+    _add_run_arguments(parser)
+
+
+def _export(arguments: argparse.Namespace) -> None:
+    from trainer.tools.export import export
+
+    export(arguments.source, arguments.results_dir, arguments.checkpoint, arguments.output, _say)
+
+
+def _eval_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="RUN|MODEL.onnx", help="a run's id or folder, or a model")
+    parser.add_argument("--episodes", type=_above_zero(int), default=100, metavar="N", help="default: 100")
+    parser.add_argument(
+        "--deterministic", action="store_true", dest="is_deterministic", help="take the most likely actions"
+    )
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    _add_run_arguments(parser)
+    _add_game_arguments(parser)
+
+
+def _eval(arguments: argparse.Namespace) -> None:
+    from trainer.config.loading import load_settings, settings_to_replay
+    from trainer.storage.folder import RunFolder
+    from trainer.tools.evaluate import Evaluation, describe_scores
+    from trainer.tools.runs import find_run
+
+    source: RunFolder | Path = Path(arguments.source).expanduser()
+    if not arguments.source.lower().endswith(".onnx"):
+        source = find_run(arguments.source, arguments.results_dir)
+    if isinstance(source, RunFolder) and not arguments.config and source.configuration.is_file():
+        settings = settings_to_replay(source.configuration, overrides_of(arguments), ask)
+    else:
+        settings = load_settings(arguments.config, overrides_of(arguments), ask, is_for_a_run=False)
+    evaluation, stop = Evaluation(source, settings, arguments.is_deterministic, _say), threading.Event()
+    with stop_on_interrupt(stop.set):
+        scores = evaluation.run(arguments.episodes, stop.is_set)
+    print(json.dumps(scores, indent=2) if arguments.json else printable(describe_scores(scores)))
+
+
+def _check_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", nargs="?", type=Path, metavar="FILE", help="a .demo or .onnx, instead of a game"
+    )
+    parser.add_argument("--seconds", type=_above_zero(float), default=5, help="how long to play (default: 5)")
+    parser.add_argument(
+        "--output", type=Path, default=Path("check"), help="the folder for pictures (default: check)"
+    )
+    _add_game_arguments(parser)
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    from trainer.config.loading import load_settings
+    from trainer.tools.check import GameCheck, describe_file
+
+    if arguments.file and arguments.file.suffix.lower() not in (".demo", ".onnx"):
+        raise TrainerError(
+            f"{arguments.file} is no .demo or .onnx. Give a game with --env, and a config with --config."
+        )
+    if arguments.file:
+        _print(describe_file(arguments.file))
+        return
+    settings = load_settings(arguments.config, overrides_of(arguments), ask, is_for_a_run=False)
+    check, stop = GameCheck(settings, arguments.output, _say), threading.Event()
+    with stop_on_interrupt(stop.set):
+        lines = check.run(arguments.seconds, stop.is_set)
+    problems = [f"Problem: {diagnosis.text}" for diagnosis in check.diagnoses]
+    _print([*lines, *(problems or ["Nothing seems wrong."])])
+    if problems:
+        sys.exit(1)
+
+
+TOOLS = {
+    "check": Tool("play a game at random and say what it sends, or inspect a file", _check_arguments, _check),
+    "eval": Tool("score a run or a model", _eval_arguments, _eval),
+    "export": Tool("write the model of any checkpoint", _export_arguments, _export),
+    "explain": Tool("say what a number means", _explain_arguments, _explain),
+}

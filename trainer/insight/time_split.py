@@ -1,0 +1,71 @@
+"""How time divides between the games, acting and learning, and the one change that would save most."""
+
+import os
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from trainer.collect.collector import Collector
+from trainer.config.settings import RunSettings
+from trainer.events import BehaviorAppeared
+from trainer.insight import metrics
+from trainer.networks.kinds import IMAGE
+
+_SECONDS_MEASURED = 3.0
+_LARGE_NETWORK = 256  # hidden units, from which a GPU has been measured to help
+
+
+class TimeSplit(NamedTuple):
+    """Shares that add up to 1."""
+
+    game: float
+    acting: float
+    learning: float
+
+    def by_metric(self) -> dict[metrics.Metric, float]:
+        return dict(
+            zip((metrics.GAME_SHARE, metrics.ACTING_SHARE, metrics.LEARNING_SHARE), self, strict=True)
+        )
+
+    def describe(self, settings: RunSettings, behaviors: Iterable[BehaviorAppeared]) -> str:
+        shares = ", ".join(f"{metric.label} {share:.0%}" for metric, share in self.by_metric().items())
+        return f"Time: {shares}. For more speed, {self._advice(settings, list(behaviors))}."
+
+    def _advice(self, settings: RunSettings, behaviors: list[BehaviorAppeared]) -> str:
+        env, blocks = settings.env_settings, [settings.of_behavior(one.behavior) for one in behaviors]
+        has_cameras = any(len(s.shape) == IMAGE for one in behaviors for s in one.spec.observation_specs)
+        if self.game == max(self):
+            if env.is_launched_by_hand and env.num_envs == 1:
+                return "build the game and pass it with --env"
+            has_free_cores = env.num_envs < (os.cpu_count() or 1) - 2
+            return "run more copies with --num-envs" if has_free_cores else "put more agents in the scene"
+        if self.acting == max(self):
+            return "make the cameras smaller" if has_cameras else "let more agents decide in each step"
+        is_large = has_cameras or any(b.network_settings.hidden_units >= _LARGE_NETWORK for b in blocks)
+        if is_large and settings.torch_settings.device in (None, "cpu"):
+            return "learn on a GPU with --torch-device"
+        return (
+            "raise steps_per_update" if any(b.trainer_type == "sac" for b in blocks) else "raise batch_size"
+        )
+
+
+class Stopwatch:
+    """Updates come in bursts, so a split covers everything since the first step."""
+
+    def __init__(self) -> None:
+        self.split: TimeSplit | None = None
+        self._started_at: float | None = None
+        self._response_count = 0
+
+    def read(self, collector: Collector) -> None:
+        # A response is counted only when it is over, so a reading during a long one would blame the game.
+        if collector.response_count == self._response_count:
+            return
+        self._response_count = collector.response_count
+        learning = sum(brain.seconds_waiting_for_updates for brain in collector.brains.values())
+        if self._started_at is None:
+            self._started_at = time.monotonic() - collector.seconds_responding
+        total = max(time.monotonic() - self._started_at, collector.seconds_responding)
+        if total >= _SECONDS_MEASURED:
+            busy = collector.seconds_responding / total
+            self.split = TimeSplit(1 - busy, max(busy - learning / total, 0), learning / total)

@@ -1,0 +1,1 @@
+"""The commands beside `learn`. None of them alters a run."""

@@ -1,0 +1,88 @@
+"""Plays games through the same collector as training, with no learner and no files."""
+
+import contextlib
+import queue
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from communicator.game import Game, Steps
+from trainer.collect.brain import Brain, Player, Standing
+from trainer.collect.collector import Collector
+from trainer.collect.curriculum import Curriculum, CurriculumState
+from trainer.collect.self_play import League
+from trainer.config.behavior import BehaviorSettings
+from trainer.config.settings import RunSettings
+from trainer.events import BehaviorAppeared, Event, Progress
+from trainer.run.games import create_games
+
+_SECONDS_BETWEEN_CHECKS = 0.05
+
+
+class Playing:
+    def __init__(
+        self,
+        settings: RunSettings,
+        seed: int,
+        lessons: CurriculumState,
+        player_for: Callable[[Steps], Player],
+    ) -> None:
+        """`player_for` gets each behavior's first steps, and raises if it has none for them."""
+        self._settings, self._seed, self._player_for = settings, seed, player_for
+        self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self._players: dict[str, Player] = {}
+        emit = self._events.put
+        self._curriculum = Curriculum(settings.environment_parameters or {}, lessons, seed, emit)
+        self._league = League(emit)
+        self.collector = Collector(self, self._curriculum, self._league, None, emit)
+        self._games: list[Game] = []
+
+    @contextlib.contextmanager
+    def started(self) -> Iterator[None]:
+        with contextlib.ExitStack() as cleanup:
+            logs = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+            games = create_games(self._settings, self._seed, logs, is_training=False)
+            try:
+                for index, game in enumerate(games):
+                    game.start(
+                        self.collector.responder_for(index, f"Game {index}: " if len(games) > 1 else "")
+                    )
+                    cleanup.callback(game.close)
+                    self._games.append(game)
+                yield
+            finally:
+                for game in self._games:
+                    game.ask_to_quit()
+                while not self.collector.close():
+                    time.sleep(_SECONDS_BETWEEN_CHECKS)
+
+    def goes_on(self) -> bool:
+        """Waits a moment. False once every game has quit."""
+        time.sleep(_SECONDS_BETWEEN_CHECKS)
+        return any([game.is_running() for game in self._games])  # noqa: C419  (each must be asked)
+
+    def take_events(self) -> list[Event]:
+        return [self._events.get() for _ in range(self._events.qsize())]
+
+    def check(self, first_steps: Steps) -> None:
+        if first_steps.behavior not in self._players:
+            self._players[first_steps.behavior] = self._player_for(first_steps)
+
+    def create(self, first_steps: Steps) -> Brain:
+        name = first_steps.behavior
+        self._events.put(BehaviorAppeared(name, first_steps.spec, Progress(), None))
+        return Brain(
+            name=name,
+            settings=self._settings.find_behavior(name) or BehaviorSettings(),
+            policy=self._players[name],
+            learner=None,
+            start=Standing(),
+            last_step=None,
+            curriculum=self._curriculum,
+            league=self._league,
+            random=np.random.default_rng(self._seed),
+            emit=self._events.put,
+        )

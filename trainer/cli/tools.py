@@ -141,9 +141,27 @@ def _check(arguments: argparse.Namespace) -> None:
         sys.exit(1)
 
 
+def _report_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", nargs="+", metavar="RUN", help="a run's id or folder")
+    parser.add_argument("--output", type=Path, help="default: report.html, in the run or for several here")
+    parser.add_argument("--results-dir", default="results", metavar="DIR", help="default: results")
+
+
+def _report(arguments: argparse.Namespace) -> None:
+    from trainer.events import Notice
+    from trainer.tools.report import write_report
+    from trainer.tools.runs import find_run
+
+    runs = [(name, find_run(name, arguments.results_dir)) for name in dict.fromkeys(arguments.runs)]
+    path = arguments.output or (runs[0][1].report if len(runs) == 1 else Path("report.html"))
+    write_report(runs, path)
+    _say(Notice(f"Wrote {path}. Open it in a browser."))
+
+
 TOOLS = {
     "check": Tool("play a game at random and say what it sends, or inspect a file", _check_arguments, _check),
     "eval": Tool("score a run or a model", _eval_arguments, _eval),
     "export": Tool("write the model of any checkpoint", _export_arguments, _export),
+    "report": Tool("write a page of charts, diagnoses and settings", _report_arguments, _report),
     "explain": Tool("say what a number means", _explain_arguments, _explain),
 }

@@ -1,4 +1,4 @@
-"""What a resumed run's settings change."""
+"""How two runs' settings differ, or those of a resumed run from before."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -11,6 +11,19 @@ def differences(before: RunSettings, now: RunSettings, behaviors: Iterable[str])
     """A behavior is compared by what it gets, from its own block or from default_settings."""
     names = list(behaviors)
     return list(_compared("", _effective(before, names), _effective(now, names)))
+
+
+def settings_table(settings: RunSettings, behaviors: Iterable[str]) -> dict[str, str]:
+    """Each value that is set, by its path."""
+    return dict(_leaves("", _effective(settings, list(behaviors))))
+
+
+def _leaves(path: str, value: Any) -> Iterator[tuple[str, str]]:
+    if _are_blocks(value):
+        for key, part in enumerate(value) if isinstance(value, list) else value.items():
+            yield from _leaves(f"{path}.{key}" if path else str(key), part)
+    elif value is not None:
+        yield path, _shown(value)
 
 
 def _effective(settings: RunSettings, behaviors: list[str]) -> dict[str, Any]:

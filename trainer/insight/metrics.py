@@ -147,7 +147,7 @@ APPROXIMATE_KL = Metric(
     "Policy/Approximate KL",
     "nats for each action",
     "PPO: how far an update moves the policy, as a mean over its minibatches and over the actions.",
-    "From about 0.0005 to 0.03, falling with the learning rate.",
+    "From about 0.001 to 0.05, falling with the learning rate.",
     "If it is higher and the reward jumps about, lower learning_rate. If it is far lower, raise that.",
     aliases="approxkl approx_kl kl",
 )
@@ -155,7 +155,7 @@ CLIP_FRACTION = Metric(
     "Policy/Clip Fraction",
     "0 to 1",
     "PPO: the share of actions whose probability an update has changed by more than epsilon.",
-    "Below 0.3.",
+    "Up to about 0.3.",
     "If it is higher, lower learning_rate or num_epoch.",
     aliases="clipfrac",
 )
@@ -163,7 +163,7 @@ EXPLAINED_VARIANCE = Metric(
     "Policy/Explained Variance",
     "at most 1",
     "PPO: how much of the differences between returns the critic foresaw. 0 is no better than a constant.",
-    "It rises above 0.5. It may fall again once every episode goes alike.",
+    "From 0.2 up while the reward rises. Once every episode goes alike it may fall, even far below 0.",
     "If it stays near 0, the observations do not tell what will be rewarded. Add some, or add memory.",
 )
 ELO = Metric(

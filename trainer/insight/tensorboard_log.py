@@ -2,10 +2,14 @@
 
 import contextlib
 import io
+import math
 import os
 import struct
 import textwrap
 import time
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +22,7 @@ from trainer.insight.metrics import explanation, metric_of
 from trainer.insight.summaries import Summary
 from trainer.storage.files import append_whole, flush_to_disk
 
+_FILES = "events.out.tfevents.*"
 _HISTOGRAM_BINS = 30
 _RECORD_HEADER, _CHECKSUM_BYTES = struct.Struct("<QI"), 4
 
@@ -27,7 +32,7 @@ class TensorBoardLog:
         # TensorBoard reads files in the order of their names.
         self._path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
         self._start_step = start_step
-        self._uncut_files = list(folder.glob("events.out.tfevents.*"))
+        self._uncut_files = list(folder.glob(_FILES))
         self._described: set[str] = set()
         self._pending = io.BytesIO()
         self._records = RecordWriter(self._pending)
@@ -65,25 +70,45 @@ class TensorBoardLog:
         """TensorBoard takes it from a tag's first point."""
         metric = None if tag in self._described else metric_of(tag)
         self._described.add(tag)
-        return {"metadata": {"summary_description": "\n\n".join(explanation(metric))}} if metric else {}
+        if not metric:
+            return {}
+        # Without a data class, its server would drop the rest.
+        kind = {"plugin_data": {"plugin_name": "scalars"}, "data_class": "DATA_CLASS_SCALAR"}
+        return {"metadata": {"summary_description": "\n\n".join(explanation(metric)), **kind}}
 
     def _add(self, step: int, **content: Any) -> None:
         self._records.write(event_pb2.Event(wall_time=time.time(), step=step, **content).SerializeToString())
 
 
-def _cut(path: Path, last_step: int) -> None:
-    """Drops the events after a step, which not every reader would, and one that is half written."""
-    content, length = path.read_bytes(), 0
+def read_scalars(folder: Path) -> dict[str, dict[int, float]]:
+    """By tag and step."""
+    scalars: defaultdict[str, dict[int, float]] = defaultdict(dict)
+    for path in sorted(folder.glob(_FILES)):
+        for event, _ in _events(path.read_bytes()):
+            for value in event.summary.value:
+                if value.HasField("simple_value") and math.isfinite(value.simple_value):
+                    scalars[value.tag][event.step] = value.simple_value
+    return scalars
+
+
+def _events(content: bytes) -> Iterator[tuple[Any, int]]:
+    """Each that is whole, and where it ends."""
+    length = 0
     with contextlib.suppress(struct.error, DecodeError):
         while True:
             start = length + _RECORD_HEADER.size
             end = start + _RECORD_HEADER.unpack_from(content, length)[0]
-            if end + _CHECKSUM_BYTES > len(content) or end == start:
-                break
-            if event_pb2.Event.FromString(content[start:end]).step > last_step:
-                break
             length = end + _CHECKSUM_BYTES
-    if length < len(content):
+            if length > len(content) or end == start:
+                return
+            yield event_pb2.Event.FromString(content[start:end]), length
+
+
+def _cut(path: Path, last_step: int) -> None:
+    """Drops the events after a step, which not every reader would, and one that is half written."""
+    content = path.read_bytes()
+    kept = takewhile(lambda found: found[0].step <= last_step, _events(content))
+    if (length := max((end for _, end in kept), default=0)) < len(content):
         os.truncate(path, length)
 
 

@@ -57,7 +57,7 @@ def claim_folder(settings: RunSettings, folder: RunFolder, start: StartingPoint,
 def _discard_run(folder: RunFolder, results: Path) -> Path:
     """Files that the trainer did not write stay."""
     # These are only copied, since a program may hold them open. The new run then empties them.
-    logs = [*folder.history_files(), folder.status, folder.timers, folder.diagnoses]
+    logs = [*folder.history_files(), folder.status, folder.timers, folder.diagnoses, folder.report]
     learned = folder.learned_files()
     entry = trash.discard(results, [*learned, folder.pending], [folder.configuration, *logs])
     remove(logs)

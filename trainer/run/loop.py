@@ -215,9 +215,8 @@ class RunLoop:
     def _learned_nothing(self, brain: Brain) -> Notice:
         is_sac = self._settings.of_behavior(brain.name).trainer_type == "sac"
         setting = "buffer_init_steps" if is_sac else "buffer_size"
-        advice = (
-            "" if is_sac and brain.start.step else f", or lower {setting}"
-        )  # no setting shortens a refill
+        may_be_refilling = is_sac and brain.start.step
+        advice = "" if may_be_refilling else f", or lower {setting}"
         return Notice(
             f"'{brain.name}' learned nothing from these {brain.step - brain.start.step} steps, which were "
             f"too few for an update. Train for longer{advice}.",

@@ -46,6 +46,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.configuration = path / SAVED_CONFIG_NAME
+        self.report = path / "report.html"
         self.logs = path / "run_logs"
         self.status = self.logs / "training_status.json"
         self.timers = self.logs / "timers.json"

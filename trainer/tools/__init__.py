@@ -1,1 +1,1 @@
-"""The commands beside `learn`. None of them alters a run."""
+"""The commands beside `learn`. None of them alters what a run has learned or logged."""

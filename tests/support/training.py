@@ -75,6 +75,9 @@ class Training:
         )
         return graph
 
+    def keep_best(self, behavior, score):
+        self.events.append(score)
+
     def check(self, first_steps):
         pass
 

@@ -24,6 +24,9 @@ SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
         ),
         ("--deterministic", "deterministic", None, "always take the most likely action"),
         ("--max-steps", "max_steps", "N", "stop when each behavior has taken N steps in all"),
+        ("--max-minutes", "max_minutes", "MINUTES", "stop after training for this long"),
+        ("--stop-at-score", "stop_at_score", "X", "stop a behavior at this mean reward, or Elo in self-play"),
+        ("--stop-after-plateau", "stop_after_plateau", "STEPS", "stop one that has not improved for so long"),
         ("--seed", "seed", "N", "seed for the networks and the games (default: a random one)"),
         (
             "--autosave-seconds",

@@ -12,13 +12,23 @@ import numpy as np
 from communicator.game import DECISION, Actions, Array, Steps
 from trainer.collect.curriculum import Curriculum
 from trainer.collect.episodes import EpisodeTracker, Tracked
+from trainer.collect.judge import Judge, Score
 from trainer.collect.lookout import Lookout
 from trainer.collect.pacing import Pacing
 from trainer.collect.policy import Policy
 from trainer.collect.screening import Screen
 from trainer.collect.self_play import League, Roster, RosterState
 from trainer.config.behavior import BehaviorSettings
-from trainer.events import Counts, Emit, EpisodesCompleted, OpenEpisodes, Progress, SummaryDue
+from trainer.events import (
+    Counts,
+    Emit,
+    Episode,
+    EpisodesCompleted,
+    Notice,
+    OpenEpisodes,
+    Progress,
+    SummaryDue,
+)
 from trainer.experience.rollout import Choices, Company, Rollout, Trajectories, record_keys
 
 _RECENT_EPISODES = 20
@@ -47,6 +57,9 @@ class Learning(Protocol):
 
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]: ...
 
+    def keep_best(self, behavior: str, score: Score) -> None:
+        """Exports the policy of the latest update. Does not wait for the file."""
+
 
 class Brain:
     """With no `learner` it only acts. After `last_step` it still acts, for the sake of other behaviors."""
@@ -64,7 +77,9 @@ class Brain:
         league: League,
         random: np.random.Generator,
         emit: Emit,
+        best: Score | None = None,
     ) -> None:
+        self.judge = Judge(settings, best)
         self.name = name
         self.start = start.progress
         self.step = self.start.step
@@ -195,8 +210,21 @@ class Brain:
                 company = tracked.company or Company.alone(record_keys(tracked.serials, tracked.positions))
             self._rollout.append(tracked.serials, steps, choices, company)
             self._pacing.count(tracked, steps.kinds)
+            if tracked.completed:
+                self._judge(self._learner, tracked.completed, elo)
             self._learn(self._learner)
         self._mark_milestones(previous_step)
+
+    def _judge(self, learner: Learning, episodes: Sequence[Episode], elo: float | None) -> None:
+        agent_count = sum(tracker.open_count for tracker in self._counted_trackers())
+        self.judge.add(episodes, self._curriculum.lessons, agent_count)
+        if not (score := self.judge.verdict(self.step, elo)):
+            return
+        if score is self.judge.best:
+            learner.keep_best(self.name, score)
+        if self._curriculum.is_in_last_lessons and (reason := self.judge.reason_to_stop(score)):
+            self._emit(Notice(f"{self.name} stops at step {self.step}: {reason}."))
+            self._last_step = self.step
 
     def _learn(self, learner: Learning) -> None:
         started = time.perf_counter()

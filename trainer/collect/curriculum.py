@@ -81,6 +81,10 @@ class Curriculum:
     def judged_behaviors(self) -> list[str]:
         return list(self._windows)
 
+    @property
+    def is_in_last_lessons(self) -> bool:
+        return not self._current_criteria(lambda _: True)
+
     def state(self) -> CurriculumState:
         return CurriculumState(self.lessons, {name: one.state() for name, one in self._standings.items()})
 

@@ -163,6 +163,8 @@ class BehaviorSettings(Section):
     even_checkpoints: bool = False
     checkpoint_interval: Count = 500000
     max_steps: Count = 500000
+    stop_at_score: float | None = None
+    stop_after_plateau: Count | None = None
     time_horizon: Count = 64
     summary_freq: Count = 50000
     threaded: bool = False

@@ -19,6 +19,7 @@ _LAUNCH_FLAGS = {"env_path": "--env", "host": "--host", "env_args": "--env-args"
 # mlagents-learn and formats 1 and 2 saved these whether or not the user had set them.
 _IMPLIED = {"max_lifetime_restarts": 10, "restarts_rate_limit_n": 1, "restarts_rate_limit_period_s": 60}
 _IMPLIED_PORT = 5005
+_IN_EVERY_SAVED_BLOCK = BehaviorSettings.model_fields.keys() - {"stop_at_score", "stop_after_plateau"}
 
 
 def load_settings(
@@ -168,7 +169,7 @@ def _inherit_default_settings(tree: Tree) -> Tree:
     behaviors = {}
     for name, block in tree["behaviors"].items():
         # A block that has every setting was saved by a run, and lacks a reward signal on purpose.
-        if isinstance(block, dict) and not block.keys() >= BehaviorSettings.model_fields.keys():
+        if isinstance(block, dict) and not block.keys() >= _IN_EVERY_SAVED_BLOCK:
             trainer_type = block.get("trainer_type", defaults.trainer_type)
             # As in mlagents-learn, implied values are inherited too, such as the extrinsic reward.
             inherited = defaults.model_dump()

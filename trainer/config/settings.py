@@ -67,6 +67,7 @@ class CheckpointSettings(Section):
     inference: bool = False
     results_dir: PathText = "results"
     autosave_seconds: Positive = 240
+    max_minutes: Positive | None = None
 
     @field_validator("run_id")
     @classmethod

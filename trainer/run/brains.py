@@ -18,6 +18,7 @@ from trainer.run.claim import claim_folder
 from trainer.run.footprint import MemoryBudget
 from trainer.run.learner_link import LearnerLink, NewLearner
 from trainer.run.start import Source, StartingPoint, reached_max_steps
+from trainer.storage.best import read_best
 from trainer.storage.folder import RunFolder
 from trainer.storage.originals import is_from_mlagents
 from trainer.text import quoted
@@ -112,6 +113,7 @@ class BrainFactory:
             league=self._league,
             random=random,
             emit=self._emit,
+            best=read_best(self._folder, name) if source.resume else None,
         )
 
     def _notices(self, name: str, source: Source, step: int, last_step: int | None) -> Iterable[Notice]:

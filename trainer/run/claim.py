@@ -57,7 +57,14 @@ def claim_folder(settings: RunSettings, folder: RunFolder, start: StartingPoint,
 def _discard_run(folder: RunFolder, results: Path) -> Path:
     """Files that the trainer did not write stay."""
     # These are only copied, since a program may hold them open. The new run then empties them.
-    logs = [*folder.history_files(), folder.status, folder.timers, folder.diagnoses, folder.report]
+    logs = [
+        *folder.history_files(),
+        folder.status,
+        folder.timers,
+        folder.diagnoses,
+        folder.report,
+        folder.best_scores,
+    ]
     learned = folder.learned_files()
     entry = trash.discard(results, [*learned, folder.pending], [folder.configuration, *logs])
     remove(logs)

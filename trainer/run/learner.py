@@ -112,6 +112,14 @@ class Learner:
     def acting_graph(self) -> bytes:
         return self._acting_graph.serialize()
 
+    def model(self) -> bytes | None:
+        """For Unity."""
+        try:
+            return self._unity_graph.serialize()
+        except Exception as error:  # whatever it is, it must not cost a checkpoint
+            self._emit(Notice(f"Cannot export '{self._behavior}': {error}. Its checkpoints are safe.", True))
+            return None
+
     def update(
         self, trajectories: Trajectories, step: int, publish: Callable[[bytes], None]
     ) -> dict[str, float]:
@@ -161,15 +169,10 @@ class Learner:
             **standing.progress._asdict(),
             **copied(self._state(), _CPU),
         }
-        model = None
-        try:
-            model = self._unity_graph.serialize()
-        except Exception as error:  # whatever it is, it must not cost the checkpoint
-            self._emit(Notice(f"Cannot export '{self._behavior}': {error}. It is saved all the same.", True))
         saves_replay = getattr(self._settings.hyperparameters, "save_replay_buffer", False)
         return Snapshot(
             state,
-            model,
+            self.model(),
             self._replay_files.unsaved() if self._replay_files and saves_replay else None,
             sum(rewards) / len(rewards) if rewards else None,
             self._settings.keep_checkpoints,

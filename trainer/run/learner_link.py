@@ -18,6 +18,7 @@ from mlagents_envs.base_env import BehaviorSpec
 from communicator.processes import Child
 from trainer.collect.brain import Standing
 from trainer.collect.collector import Save
+from trainer.collect.judge import Score
 from trainer.config.behavior import BehaviorSettings
 from trainer.errors import TrainerError
 from trainer.events import Emit
@@ -99,6 +100,9 @@ class LearnerLink:
 
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]:
         return self._ask("update", behavior, trajectories, step)
+
+    def keep_best(self, behavior: str, score: Score) -> None:
+        self._ask("keep_best", self._folder, behavior, score)
 
     def save(self, save: Save) -> None:
         """Waits for nothing. Events tell how it goes."""

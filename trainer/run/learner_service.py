@@ -17,12 +17,14 @@ import torch
 
 from trainer.collect.brain import Standing
 from trainer.collect.collector import Save
+from trainer.collect.judge import Score
 from trainer.errors import TrainerError
 from trainer.events import Notice, Saved, SaveFailed, SnapshotTaken, Updated
 from trainer.experience.rollout import Trajectories
 from trainer.run.devices import choose_device, describe_device
 from trainer.run.learner import Learner
 from trainer.run.learner_link import ALLOW_WRITING, Failure, NewLearner, Reply
+from trainer.storage.best import write_best
 from trainer.storage.folder import RunFolder
 from trainer.storage.saving import SaveWriter, Snapshot
 
@@ -41,6 +43,8 @@ class LearnerService:
         self._writing_thread = ThreadPoolExecutor(1)
         self._writes: deque[Future[None]] = deque()
         self._writer: SaveWriter | None = None
+        self._latest_best: dict[str, tuple[RunFolder, bytes, Score]] = {}  # by behavior
+        self._written_best: dict[str, Score] = {}
         self._owed_numbers: set[str] = set()  # behaviors whose numbered checkpoint failed
 
     def carry_out(self, method: str, *arguments: Any) -> None:
@@ -85,8 +89,15 @@ class LearnerService:
         self._writes.append(self._writing_thread.submit(self._write, self._writer, snapshots, save))
         self._reply(None)
 
+    def keep_best(self, folder: RunFolder, behavior: str, score: Score) -> None:
+        if model := self._learners[behavior].model():
+            self._latest_best[behavior] = folder, model, score
+            self._writing_thread.submit(self._write_best)
+        self._reply(None)
+
     def catch_up(self) -> None:
         self._wait_for_writes(leaving=0)
+        self._writing_thread.submit(self._write_best).result()
         self._reply(None)
 
     def _wait_for_writes(self, leaving: int) -> None:
@@ -105,6 +116,14 @@ class LearnerService:
         else:
             self._send(Saved({name: snapshots[name].state["step"] for name in self._owed_numbers}, models))
             self._owed_numbers = set()
+
+    def _write_best(self) -> None:
+        """One that a better has overtaken is skipped, and one that fails is tried again with the next."""
+        for behavior, (folder, model, score) in list(self._latest_best.items()):
+            if self._written_best.get(behavior) is not score:
+                with contextlib.suppress(OSError):
+                    write_best(folder, behavior, model, score)
+                    self._written_best[behavior] = score
 
     def _reply(self, value: Any) -> None:
         self._owes_reply = False

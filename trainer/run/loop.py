@@ -28,6 +28,7 @@ from trainer.run.games import create_games, describe_games
 from trainer.run.learner_link import LearnerLink
 from trainer.run.save_keeper import SaveKeeper
 from trainer.run.start import StartingPoint
+from trainer.storage.best import read_best
 from trainer.storage.files import write_json
 from trainer.storage.folder import RunFolder
 from trainer.storage.shelf import publish
@@ -130,6 +131,8 @@ class RunLoop:
             if self._stop_requested:
                 self._events.put(Notice("Stopping. Any update in progress is finished and saved first."))
                 return
+            if self._is_out_of_time():
+                return
             if self._learner.failure:
                 raise self._learner.failure
             self._saves.tick()
@@ -150,6 +153,13 @@ class RunLoop:
                     said_waiting = True
                     self._events.put(Notice(f"Playing on until {quoted(missing)} appears. Ctrl+C stops."))
             time.sleep(_SECONDS_BETWEEN_CHECKS)
+
+    def _is_out_of_time(self) -> bool:
+        minutes, brains = self._settings.checkpoint_settings.max_minutes, self._collector.brains.values()
+        if not (minutes and any(one.progress.seconds - one.start.seconds >= 60 * minutes for one in brains)):
+            return False
+        self._events.put(Notice(f"Stopping after {minutes:g} minutes, as max_minutes says."))
+        return True
 
     def _name_what_never_came(self) -> None:
         brains = self._collector.brains
@@ -174,6 +184,9 @@ class RunLoop:
                 if brain.name not in self._updated_behaviors and not self._learner.failure:
                     self._events.put(self._learned_nothing(brain))
                 self._events.put(self._saved_notice(brain))
+                if best := read_best(self._folder, brain.name):
+                    text = f"Best model, with {best.measure} {best.value:.5g} at step {best.step}"
+                    self._events.put(Notice(f"{text}: {self._folder.best_model(brain.name)}"))
             with contextlib.suppress(OSError):
                 write_json(
                     self._folder.timers, time_report(self._collector, time.monotonic() - self._started_at)

@@ -52,7 +52,7 @@ def check_file_names(behaviors: Collection[str], folder: RunFolder) -> None:
     for behavior in sorted(behaviors):
         if len(file_name(behavior).encode()) > limits.NAME_BYTES:
             raise TrainerError(f"The Behavior Name '{behavior}' is too long for a file name. Shorten it.")
-        for path in (folder.of_behavior(behavior), folder.model(behavior)):
+        for path in (folder.of_behavior(behavior), folder.model(behavior), folder.best_model(behavior)):
             owner = owners.setdefault(path.name.casefold() if folder.ignores_case else path.name, behavior)
             if owner != behavior:
                 raise TrainerError(

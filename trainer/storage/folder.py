@@ -51,6 +51,7 @@ class RunFolder:
         self.status = self.logs / "training_status.json"
         self.timers = self.logs / "timers.json"
         self.diagnoses = self.logs / "diagnoses.json"
+        self.best_scores = self.logs / "best.json"
         self.pending = self.logs / "pending_save.json"
 
     @contextlib.contextmanager
@@ -76,6 +77,9 @@ class RunFolder:
     def model(self, behavior: str) -> Path:
         return self.path / f"{file_name(behavior)}.onnx"
 
+    def best_model(self, behavior: str) -> Path:
+        return self.path / f"{file_name(behavior)}-best.onnx"
+
     def checkpoint(self, behavior: str) -> Path:
         return self.of_behavior(behavior) / LATEST
 
@@ -94,7 +98,9 @@ class RunFolder:
 
     def models(self, behavior: str) -> list[Path]:
         numbered = _matching(self.of_behavior(behavior), rf"{re.escape(file_name(behavior))}-\d+\.onnx")
-        return numbered + [path for path in [self.model(behavior)] if path.is_file()]
+        return numbered + [
+            path for path in (self.model(behavior), self.best_model(behavior)) if path.is_file()
+        ]
 
     def history(self, behavior: str) -> list[Path]:
         """The files of episodes and charts."""

@@ -1,0 +1,55 @@
+import json
+import re
+
+import pytest
+
+from tests.support.builders import make_settings
+from trainer.collect.judge import Judge
+from trainer.events import Episode
+
+
+def verdict(judge, rewards, step=0, lesson=0, agents=1, elo=None):
+    judge.add([Episode(reward, 1, 1, False) for reward in rewards], {"wind": lesson}, agents)
+    return judge.verdict(step, elo)
+
+
+@pytest.mark.parametrize(("agents", "needed"), [(1, 100), (50, 150)])
+def test_a_score_takes_enough_episodes(agents, needed):
+    judge = Judge(make_settings(), None)
+    assert verdict(judge, [9] * (needed - 1), agents=agents) is judge.best is None
+    assert verdict(judge, [9], agents=agents).value == 10
+
+
+def test_the_best_is_within_the_latest_lesson_and_by_elo_in_self_play():
+    judge = Judge(make_settings(), None)
+    verdict(judge, [3] * 100, step=1)
+    assert verdict(judge, [-1] * 24, step=2) is None
+    assert (verdict(judge, [-1], step=3).value, judge.best.step) == (3, 1)
+    assert verdict(judge, [0] * 99, step=4, lesson=1) is None
+    assert (verdict(judge, [0], step=5, lesson=1).value, judge.best.step) == (1, 5)
+    for step, elo in ((6, 1300), (7, 1250)):
+        verdict(judge, [step] * 100, step, lesson=1, elo=elo)
+    assert (judge.best.value, judge.best.step) == (1300, 6)
+
+
+def test_the_rules_that_stop():
+    judge = Judge(make_settings(stop_at_score=5, stop_after_plateau=20), None)
+    scores = [(2, 10), (3, 20), (3, 39), (1, 40), (4, 50)]
+    reasons = [judge.reason_to_stop(verdict(judge, [reward] * 100, step)) for reward, step in scores]
+    assert reasons[:3] == [None] * 3 and "not passed 4 since step 20" in reasons[3] and "is 5," in reasons[4]
+
+
+def test_a_run_stops_at_its_score_and_its_best_model_outlasts_a_collapse(command):
+    flags = "--env", "sample:corridor", "--seed", 1, "--set", "batch_size=128", "--set", "buffer_size=512"
+    output = command.run(*flags, "--set", "learning_rate=0.002", "--stop-at-score", 0.38).out
+    assert re.search(r"Corridor stops at step \d+: its mean reward is 0\.[3-9]", output)
+    best = (command.run_folder / "Corridor-best.onnx").read_bytes()
+
+    ruin = "--set", "stop_at_score=null", "--env-args", "--fault", "no-reward"
+    output = command.run("--resume", "--max-minutes", 0.03, *ruin).out
+    assert "0.03 minutes" in output and "Best model, with mean reward 0." in output
+    assert (command.run_folder / "Corridor-best.onnx").read_bytes() == best
+    scored = command.tool(
+        "eval", "results/ppo/Corridor-best.onnx", "--env", "sample:corridor", "--json", "--seed", 1
+    )
+    assert json.loads(scored.out)["Corridor"]["mean_reward"] > 0.2

@@ -1,0 +1,66 @@
+"""Scores a behavior as it trains, for its best model and for the rules that stop it."""
+
+import statistics
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from trainer.config.behavior import BehaviorSettings
+from trainer.events import Episode
+
+_FEWEST_EPISODES = 100
+# The first episodes to end are the short ones, which stops mattering once each agent has had a few.
+_EPISODES_FOR_EACH_AGENT = 3
+_VERDICTS_PER_WINDOW = 4
+
+
+class Score(NamedTuple):
+    value: float
+    measure: str  # "mean reward" or "Elo"
+    episodes: int
+    step: int
+    lessons: Mapping[str, int]
+
+
+class Judge:
+    def __init__(self, settings: BehaviorSettings, best: Score | None) -> None:
+        self.best = best
+        self._settings = settings
+        self._lessons: Mapping[str, int] | None = None
+        self._rewards: deque[float] = deque()
+        self._window, self._unjudged_count = _FEWEST_EPISODES, 0
+
+    def add(self, episodes: Sequence[Episode], lessons: Mapping[str, int], agent_count: int) -> None:
+        if lessons != self._lessons:
+            self._lessons, self._unjudged_count = lessons, 0
+            self._rewards.clear()
+        self._window = max(_FEWEST_EPISODES, _EPISODES_FOR_EACH_AGENT * agent_count)
+        self._rewards.extend(episode.reward + episode.group_reward for episode in episodes)
+        self._unjudged_count += len(episodes)
+        while len(self._rewards) > self._window:
+            self._rewards.popleft()
+
+    def verdict(self, step: int, elo: float | None) -> Score | None:
+        """A score, if enough episodes have come since the last. It may become `best`."""
+        if self._lessons is None or len(self._rewards) < self._window:
+            return None
+        if self._unjudged_count < self._window / _VERDICTS_PER_WINDOW:
+            return None
+        self._unjudged_count = 0
+        value, measure = (statistics.fmean(self._rewards), "mean reward") if elo is None else (elo, "Elo")
+        score, best = Score(value, measure, len(self._rewards), step, self._lessons), self.best
+        if not best or (best.lessons, best.measure) != (score.lessons, measure) or value > best.value:
+            self.best = score
+        return score
+
+    def reason_to_stop(self, score: Score) -> str | None:
+        """For the last lesson only."""
+        goal, patience = self._settings.stop_at_score, self._settings.stop_after_plateau
+        if goal is not None and score.value >= goal:
+            return f"its {score.measure} is {score.value:.5g}, and stop_at_score is {goal:g}"
+        if patience and self.best and score.step - self.best.step >= patience:
+            return (
+                f"its {score.measure} has not passed {self.best.value:.5g} since step {self.best.step}, and "
+                f"stop_after_plateau is {patience}"
+            )
+        return None

@@ -1,16 +1,13 @@
-"""Builds a run's settings: the file, then flags and --set, then default_settings, then the schema."""
+"""Finds the config that a command means: a file, or the one that a run saved."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from trainer.config import problems, trust
-from trainer.config.behavior import BehaviorSettings
-from trainer.config.old_formats import is_flat, upgrade_run, without_foreign_hyperparameters
-from trainer.config.overrides import Override, apply_overrides, is_for_the_run
+from trainer.config import trust
+from trainer.config.overrides import Override, is_for_the_run
+from trainer.config.resolving import resolve
 from trainer.config.settings import SAVED_CONFIG_NAME, EnvSettings, RunSettings
-from trainer.config.tree import Tree, error_at, merged, same_value
+from trainer.config.tree import Tree, same_value
 from trainer.config.yaml_reader import read_file
 from trainer.errors import TrainerError
 
@@ -19,7 +16,6 @@ _LAUNCH_FLAGS = {"env_path": "--env", "host": "--host", "env_args": "--env-args"
 # mlagents-learn and formats 1 and 2 saved these whether or not the user had set them.
 _IMPLIED = {"max_lifetime_restarts": 10, "restarts_rate_limit_n": 1, "restarts_rate_limit_period_s": 60}
 _IMPLIED_PORT = 5005
-_IN_EVERY_SAVED_BLOCK = BehaviorSettings.model_fields.keys() - {"stop_at_score", "stop_after_plateau"}
 
 
 def load_settings(
@@ -34,9 +30,7 @@ def load_settings(
     """
     # Without a config, a behavior's settings can be checked only once it is known which run is meant.
     settings = (
-        _resolve(read_file(path), overrides)
-        if path
-        else _resolve({}, list(filter(is_for_the_run, overrides)))
+        resolve(read_file(path), overrides) if path else resolve({}, list(filter(is_for_the_run, overrides)))
     )
     flags = settings.checkpoint_settings
     saved = flags.run_path / SAVED_CONFIG_NAME
@@ -44,11 +38,11 @@ def load_settings(
     if goes_on and path is None:
         path, earlier = saved, _read_saved(saved)
         kept = {key: earlier[key] for key in _LEARNING_SECTIONS if key in earlier}
-        settings = _resolve(kept if flags.inference else kept | _kept_to_resume(earlier, settings), overrides)
+        settings = resolve(kept if flags.inference else kept | _kept_to_resume(earlier, settings), overrides)
     elif path is None:
         if is_for_a_run and flags.resume and not flags.inference and _is_in_a_run(saved, "*/*.pt"):
             raise TrainerError(f"{saved} is missing. Give the config that the run was trained with.")
-        settings = _resolve({}, overrides)
+        settings = resolve({}, overrides)
     # Even with a config: forgetting this flag would scramble every picture that the networks have learned.
     if goes_on and not settings.env_settings.float_image_order and (before := saved_settings(saved)):
         settings.env_settings.float_image_order = before.env_settings.float_image_order
@@ -63,17 +57,17 @@ def settings_to_replay(
     """A run's own, less its ports, which it may still be using, and its seed, whose episodes it has seen."""
     earlier = _read_saved(saved)
     kept = {key: earlier[key] for key in _LEARNING_SECTIONS if key in earlier}
-    kept |= _kept_to_resume(earlier, _resolve({}, overrides))
+    kept |= _kept_to_resume(earlier, resolve({}, overrides))
     for key in ("seed", "base_port", "host", "wait_for_play"):
         kept["env_settings"].pop(key, None)
-    settings = _resolve(kept, overrides)
+    settings = resolve(kept, overrides)
     _check_launch(settings.env_settings, saved, overrides, confirm)
     return settings
 
 
 def saved_settings(path: Path) -> RunSettings | None:
     try:
-        return _resolve(_read_saved(path), ())
+        return resolve(_read_saved(path), ())
     except TrainerError:  # a run can be resumed without them, given a config
         return None
 
@@ -128,66 +122,3 @@ def _check_launch(
             f"{claim}\nIf you trust it, give that on the command line. Otherwise name another game, as with "
             "--env editor."
         )
-
-
-def _resolve(written: Tree, overrides: Sequence[Override]) -> RunSettings:
-    tree = upgrade_run(written)
-    if not tree.get("behaviors"):
-        tree["behaviors"] = {}
-        tree["default_settings"] = tree.get("default_settings") or {}
-    for name in tree["behaviors"] if isinstance(tree["behaviors"], dict) else ():
-        if name in RunSettings.model_fields and name != "debug":
-            raise error_at(
-                name, f"'{name}' is indented as if it were a behavior. Move it to the left margin."
-            )
-    tree = apply_overrides(_without_saved_force(tree), overrides)
-    if not is_flat(written):  # whose behaviors have inherited already, by other rules
-        tree = _inherit_default_settings(tree)
-    try:
-        settings = RunSettings.model_validate(tree)
-    except ValidationError as error:
-        raise problems.explain(error, tree) from None
-    _let_flags_decide_how_to_start(settings, {override.key for override in overrides})
-    return settings
-
-
-def _without_saved_force(tree: Tree) -> Tree:
-    """mlagents-learn saves `force: true` in configuration.yaml. Reusing that file must delete nothing."""
-    if isinstance(tree.get("checkpoint_settings"), dict):
-        tree["checkpoint_settings"].pop("force", None)
-    return tree
-
-
-def _inherit_default_settings(tree: Tree) -> Tree:
-    written = tree.get("default_settings")
-    if written is None or not isinstance(tree["behaviors"], dict):
-        return tree
-    try:
-        defaults = BehaviorSettings.model_validate(written)
-    except ValidationError as error:
-        raise problems.explain(error, tree, within=["default_settings"]) from None
-    behaviors = {}
-    for name, block in tree["behaviors"].items():
-        # A block that has every setting was saved by a run, and lacks a reward signal on purpose.
-        if isinstance(block, dict) and not block.keys() >= _IN_EVERY_SAVED_BLOCK:
-            trainer_type = block.get("trainer_type", defaults.trainer_type)
-            # As in mlagents-learn, implied values are inherited too, such as the extrinsic reward.
-            inherited = defaults.model_dump()
-            if trainer_type != defaults.trainer_type:
-                inherited["hyperparameters"] = written.get("hyperparameters") or {}
-                inherited = without_foreign_hyperparameters(inherited, trainer_type)
-            block = merged(inherited, block)
-        behaviors[name] = block
-    return tree | {"behaviors": behaviors}
-
-
-def _let_flags_decide_how_to_start(settings: RunSettings, flagged: set[str]) -> None:
-    checkpoints = settings.checkpoint_settings
-    if "resume" not in flagged and ("force" in flagged or "initialize_from" in flagged):
-        checkpoints.resume = False
-    if checkpoints.checkpoint and not checkpoints.initialize_from:
-        checkpoints.resume = True
-    if checkpoints.inference and "initialize_from" not in flagged:
-        checkpoints.initialize_from = None  # a saved config names the run that its own began from
-    if checkpoints.resume:
-        checkpoints.force, checkpoints.initialize_from = False, None

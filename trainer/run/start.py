@@ -132,21 +132,18 @@ class StartingPoint:
 
 
 def curriculum_of(folder: RunFolder, choice: Choice) -> CurriculumState:
-    (_, path, label), status = (
-        max(choice.values(), key=lambda stored: stored.save),
-        Status(folder),
-    )
+    _, path, label = max(choice.values(), key=lambda stored: stored.save)
+    status = Status(folder)
     if not label:
         is_earlier = path.name != LATEST
         return CurriculumState((lessons_of_format_2(path) if is_earlier else None) or status.lessons())
     # Editing that file is how people choose a lesson. One from another save is no such edit.
     saved = label.curriculum
-    edited = {**saved.lessons, **status.lessons()} if status.save == label.member.save else saved.lessons
-    return (
-        saved
-        if all(saved.lessons.get(name, n) == n for name, n in edited.items())
-        else CurriculumState(edited)
+    edited = {**saved.lessons, **status.lessons()}
+    is_edited = status.save == label.member.save and any(
+        edited[name] != n for name, n in saved.lessons.items()
     )
+    return CurriculumState(edited) if is_edited else saved
 
 
 def reached_max_steps(behavior: str, max_steps: int) -> Notice:

@@ -71,15 +71,20 @@ class Shelf:
 
     def find(self, wanted: str) -> Choice:
         """The save with a checkpoint of this step, file name or path."""
-        for stored in self.checkpoints:
+
+        def is_meant(stored: Stored) -> bool:
             path = stored.path
             names = (str(stored.step), path.name, path.stem, path.with_suffix(".onnx").name)
-            if wanted in names or Path(wanted).expanduser().resolve() == path.resolve():
-                if choice := self._save_of(stored):
-                    return self._completed(choice)
-                raise TrainerError(
-                    f"{path}, or a checkpoint that was saved with it, is damaged or gone. Choose another."
-                )
+            return wanted in names or Path(wanted).expanduser().resolve() == path.resolve()
+
+        meant = list(filter(is_meant, self.checkpoints))
+        if choice := next(filter(None, map(self._save_of, meant)), None):
+            return self._completed(choice)
+        if meant:
+            raise TrainerError(
+                f"{meant[0].path}, or a checkpoint that was saved with it, is damaged or gone. Choose "
+                "another."
+            )
         steps = {behavior: sorted(self._steps_of(behavior))[-20:] for behavior in self.behaviors}
         kept = "; ".join(
             f"{name} {', '.join(map(str, numbers)) or 'none'}" for name, numbers in steps.items()

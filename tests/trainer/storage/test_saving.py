@@ -92,7 +92,7 @@ def test_damage_falls_back_to_the_twin_and_then_for_all_to_the_save_before(folde
     for step in (10, 20):
         save(folder, step)
     flip_a_bit(folder.checkpoint("A"))
-    assert steps_of(Shelf(folder).choose()) == {"A": 20, "B": 20}
+    assert steps_of(Shelf(folder).choose()) == steps_of(Shelf(folder).find("20")) == {"A": 20, "B": 20}
     folder.autosave("A", 20, 2).write_bytes(b"")
     assert steps_of(Shelf(folder).choose()) == {"A": 10, "B": 10}
     with pytest.raises(TrainerError, match="saved with it, is damaged"):

@@ -33,6 +33,8 @@ class Model(NamedTuple):
 def export(source: str, results_dir: str, checkpoint: str | None, output: Path, emit: Emit) -> None:
     """`source` is a run or a .pt file, and `output` a folder or an .onnx file."""
     paths = [Path(source).expanduser()]
+    if paths[0].suffix.lower() == ".onnx":
+        raise TrainerError(f"{source} is a model already. Give a run, or a .pt checkpoint.")
     if not paths[0].is_file():
         paths = [one.path for one in checkpoints_of(find_run(source, results_dir), checkpoint, emit).values()]
     names_a_file = output.suffix.lower() == ".onnx"
@@ -47,7 +49,7 @@ def export(source: str, results_dir: str, checkpoint: str | None, output: Path, 
 def model_of(path: Path, for_barracuda: bool | None = None) -> Model:
     """By default for the package that the game had."""
     with reading(path):
-        checkpoint = read_checkpoint(path, [])
+        checkpoint = read_checkpoint(path, ["extrinsic"])
         layout: Layout = checkpoint["layout"]
         if not {"observation shapes", GOALS} <= layout.keys():
             raise TrainerError(

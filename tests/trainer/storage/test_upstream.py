@@ -17,6 +17,7 @@ from trainer.collect.onnx_runtime import open_session
 from trainer.errors import TrainerError
 from trainer.run.learner import Learner
 from trainer.storage.folder import RunFolder
+from trainer.tools.export import model_of
 
 MEMORY = {"memory": {"sequence_length": 4, "memory_size": 8}}
 CASES = {  # algorithm, sensors, goal signals, network settings
@@ -80,9 +81,13 @@ def test_every_kind_of_network_gives_the_outputs_of_its_own_model(case, upstream
     learner = Learner("Test", make_spec(shapes, 2, (3, 2), goals), settings, 0, notices.append)
     standing = learner.load(RunFolder(upstream_runs / case).checkpoint("Test"), True)
     save(learner, RunFolder(tmp_path), standing)
-    assert standing.progress.step == 1234 and any("the optimizers" in notice.text for notice in notices)
-    assert ("the critic" in notices[-1].text) == (case not in ("vectors", "memory"))
+    (fresh,) = [notice.text for notice in notices if "starting anew" in notice.text]
+    assert standing.progress.step == 1234 and "the optimizers" in fresh
+    assert ("the critic" in fresh) == (case not in ("vectors", "memory"))
     assert_same_outputs(upstream_runs / case / "Test.onnx", tmp_path / "Test.onnx", algorithm == "sac")
+    if not goals:
+        exported = model_of(RunFolder(upstream_runs / case).checkpoint("Test"))
+        assert exported.content == (tmp_path / "Test.onnx").read_bytes()
 
 
 @needs_mlagents_learn

@@ -8,6 +8,7 @@ import random
 import re
 import secrets
 import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -171,10 +172,15 @@ class Campaign:
         self._check_what_is_left()
 
     def _await_resume(self) -> None:
-        self._await(lambda: "Step: " in self._output() and bool(self._run.saved_behaviors()))
-        resumed = {
-            name: int(step) for name, step in re.findall(r"(\w+) resumes at step (\d+)", self._output())
-        }
+        def announced() -> dict[str, int]:
+            return {
+                name: int(step) for name, step in re.findall(r"(\w+) resumes at step (\d+)", self._output())
+            }
+
+        # One behavior's summary can come before the other has appeared.
+        self._await(lambda: "Step: " in self._output() and announced().keys() >= self._steps.keys())
+        self._await(lambda: bool(self._run.saved_behaviors()))
+        resumed = announced()
         if self._require(resumed == self._steps, f"resumed at {resumed}, not {self._steps}"):
             self.outcome.kills_resumed += self._unproven_kills
         self._require(not re.search("WARNING|refill", self._output()), f"warned: {self._output()}")
@@ -263,18 +269,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.faults", description=__doc__)
     parser.add_argument("--kills", type=int, default=200, help="over all setups")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument(
+        "--setups", nargs="+", choices=SETUPS, default=list(SETUPS), help="run only their share"
+    )
     arguments = parser.parse_args()
     print_header(
         "Run", "Kills", "During start-up", "Cut a save short", "Resumed", "Orphans", "Steps",
         "Change in reward at a resume", "The same between resumes",
     )  # fmt: skip
-    faults = []
-    for index, setup in enumerate(SETUPS):
+    fault_count = 0
+    for setup in arguments.setups:
+        index = list(SETUPS).index(setup)
         count, seed = len(range(index, arguments.kills, len(SETUPS))), arguments.seed + index
         moments = random.Random(seed).choices(["starting", "playing", "saving"], [1, 2, 2], k=count - 1)
         with tempfile.TemporaryDirectory() as folder:
             campaign = Campaign(setup, Path(folder), seed, seconds_alive=4)
             outcome = campaign.run(["playing", *moments])
+            for fault in outcome.faults:
+                print(f"{setup}, {fault}", file=sys.stderr)
+            fault_count += len(outcome.faults) + outcome.orphans
             at_resumes, between = [], []
             for behavior in outcome.resumed_steps[-1]:
                 steps = [resumed[behavior] for resumed in outcome.resumed_steps[1:]]
@@ -287,8 +300,7 @@ def main() -> None:
             outcome.kills_resumed, outcome.orphans, f"{sum(outcome.resumed_steps[-1].values()):,}",
             _changes(at_resumes), _changes(between),
         )  # fmt: skip
-        faults += [f"{setup}, {fault}" for fault in outcome.faults]
-    raise SystemExit("\n".join(faults) or 0)
+    sys.exit(f"{fault_count} faults." if fault_count else 0)
 
 
 if __name__ == "__main__":

@@ -39,8 +39,8 @@ MAX_SECONDS, MAX_BYTES = 2, 100_000_000
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:::PIL")
 
 
-def fuzz(read, seeds, mutate):
-    """`read` gets a seed's key and its damaged bytes, and checks what it accepts."""
+def fuzz(read, seeds, mutate, check=lambda result: None):
+    """`read` gets a seed's key and its damaged bytes, and checks what it accepts. `check` is not timed."""
     accepted = 0
     with contextlib.ExitStack() as stack:
         tracemalloc.start()
@@ -53,8 +53,9 @@ def fuzz(read, seeds, mutate):
                 data = mutate(data, chance)
             tracemalloc.reset_peak()
             started, before = time.process_time(), tracemalloc.get_traced_memory()[0]
+            result = None
             try:
-                read(key, data)
+                result = read(key, data)
                 accepted += 1
             except (GameError, TrainerError) as error:
                 assert len(str(error).split()) > 4, f"case {case}"
@@ -62,6 +63,8 @@ def fuzz(read, seeds, mutate):
                 raise AssertionError(f"case {case}, from {key}") from error
             assert time.process_time() - started < MAX_SECONDS, f"case {case}"
             assert tracemalloc.get_traced_memory()[1] - before < MAX_BYTES, f"case {case}"
+            if result:
+                check(result)
     assert 0.02 * CASES < accepted < 0.98 * CASES
 
 
@@ -94,6 +97,10 @@ def test_messages():
         conversation, recorder = after(frames[key[0]][: key[1]])
         message = parse_request(data)
         schema.Message.FromString(conversation.reply_to(message))
+        return message, recorder
+
+    def check(result):
+        message, recorder = result
         payloads = [entry.payload for entry in message.output.step.records if entry.payload]
         for steps, payload in zip(recorder.steps, payloads, strict=bool(recorder.steps)):
             for row, record in enumerate(schema.Records.FromString(payload).rows):
@@ -110,7 +117,7 @@ def test_messages():
                         floats = floats_in(sent)
                         np.testing.assert_equal(values[row].ravel(), np.array(floats, np.float32))
 
-    fuzz(read, {(name, at): frames[name][at] for name in frames for at in (0, 2, 3)}, mutated_message)
+    fuzz(read, {(name, at): frames[name][at] for name in frames for at in (0, 2, 3)}, mutated_message, check)
 
 
 def test_pictures():

@@ -119,7 +119,7 @@ class League:
         self.rosters: dict[str, Roster] = {}
         self._emit = emit
         self._idle_teams: set[int] = set()
-        self._steps_waiting = 0
+        self._steps_waiting = self._steps_learned = 0
         self._has_warned_of_no_rival = False
 
     def join(self, behavior: str, roster: Roster, learning_team: int | None) -> None:
@@ -143,6 +143,7 @@ class League:
             self._steps_waiting = 0
         if not roster.is_finished:
             roster.count_learning(steps)
+            self._steps_learned += steps
         return True
 
     def score(self, behavior: str, episodes: Sequence[Episode]) -> None:
@@ -172,7 +173,7 @@ class League:
         if team in self._idle_teams:
             return self._pass_turn(team)
         playing = [roster for roster in rosters if team in roster.teams]
-        if not self._has_warned_of_no_rival and any(r.steps_in_turn > _MIN_PATIENCE for r in playing):
+        if not self._has_warned_of_no_rival and self._steps_learned > _MIN_PATIENCE:
             self._has_warned_of_no_rival = True
             if self._teams(lambda roster: True) == {team}:
                 self._warn(

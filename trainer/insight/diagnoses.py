@@ -146,7 +146,9 @@ class _Case:
         )
         steps, playing = event.progress.step - self._start_step, event.open_episodes
         self._has_reward |= playing.has_reward
-        if not had_episodes and playing.agents:
+        every = self._settings.summary_freq
+        # The first summary after a resume may cover only a few steps.
+        if not had_episodes and playing.agents and (steps >= every or not self._start_step):
             evidence = (
                 f"{playing.agents:,} agents are mid-episode, for up to {playing.longest:,} decisions, with a "
                 f"mean reward of {playing.mean_reward:.4g} so far."
@@ -162,7 +164,7 @@ class _Case:
                     "long episodes",
                     f"No episode ended since the last summary: {evidence} Episodes do end, but are long for "
                     "summary_freq, which counts all agents' steps. That does no harm; for a reward in every "
-                    f"summary, raise it to {2 * playing.agents * max(playing.longest, 1):,} or so.",
+                    f"summary, raise it to {2 * max(playing.agents * playing.longest, every):,} or so.",
                 )
         has_other_signals = set(self._settings.reward_signals.enabled()) - {"extrinsic"}
         if not (self._has_reward or has_other_signals or self._settings.behavioral_cloning) and (

@@ -4,6 +4,10 @@ import json
 
 import pytest
 
+from tests.support.builders import make_spec
+from trainer.config.loading import load_settings
+from trainer.events import BehaviorAppeared, Counts, OpenEpisodes, Progress, SummaryDue
+from trainer.insight.diagnoses import Doctor
 from trainer.insight.trend import direction
 
 FAST = ("--set", "batch_size=64", "--set", "buffer_size=256", "--set", "hidden_units=16", "--seed", 1)
@@ -43,6 +47,16 @@ def test_a_policy_that_settles_on_nothing_is_noticed(command, scene, flags, kind
         "random-reward",
     )
     assert "has not clearly risen" in said[kind]
+
+
+@pytest.mark.parametrize(("step", "kinds"), [(50_000, []), (100_000, ["long episodes"])])
+def test_the_short_first_summary_after_a_resume_proves_nothing(step, kinds):
+    doctor = Doctor(load_settings(None))
+    doctor.examine(BehaviorAppeared("A", make_spec(), Progress(49_990), None))
+    summary = SummaryDue(
+        "A", Progress(step), counts=Counts(episodes=9), open_episodes=OpenEpisodes(5, 2, 1, True)
+    )
+    assert [diagnosis.kind for diagnosis in doctor.examine(summary)] == kinds
 
 
 def test_a_critic_that_cannot_see_the_reward_coming_is_noticed(command):

@@ -183,7 +183,9 @@ class Campaign:
         resumed = announced()
         if self._require(resumed == self._steps, f"resumed at {resumed}, not {self._steps}"):
             self.outcome.kills_resumed += self._unproven_kills
-        self._require(not re.search("WARNING|refill", self._output()), f"warned: {self._output()}")
+        # Summaries this frequent can rightly be without an episode.
+        warnings = re.findall(r"WARNING(?!.*No episode).*|.*refill.*", self._output())
+        self._require(not warnings, f"warned: {warnings}")
         self.outcome.resumed_steps.append(resumed)
         self._unproven_kills = 0
 

@@ -64,6 +64,10 @@ class Collector:
         """Since the first game's handshake."""
         return None if self._connected_at is None else time.monotonic() - self._connected_at
 
+    @property
+    def seconds_waiting_for_updates(self) -> float:
+        return sum(brain.seconds_waiting_for_updates for brain in self.brains.values())
+
     def responder_for(self, game: int, label: str = "") -> Responder:
         return _GameResponder(self, game, label)
 
@@ -103,9 +107,8 @@ class Collector:
             self._connected_at = self._connected_at or time.monotonic()
             for brain in self.brains.values():
                 brain.games_in_exchange.discard(game)
-            met = (
-                self._curriculum.advance() if self._on_save else []
-            )  # restored measures may meet a criterion
+            # Without training, restored measures must not move a lesson on.
+            met = self._curriculum.advance() if self._on_save else []
             if met:
                 self._outdated_games = set(self._told)
             if self._league.advance() or any(criteria.require_reset for criteria in met):

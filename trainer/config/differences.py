@@ -20,8 +20,8 @@ def settings_table(settings: RunSettings, behaviors: Iterable[str]) -> dict[str,
 
 def _leaves(path: str, value: Any) -> Iterator[tuple[str, str]]:
     if _are_blocks(value):
-        for key, part in enumerate(value) if isinstance(value, list) else value.items():
-            yield from _leaves(f"{path}.{key}" if path else str(key), part)
+        for inner_path, part in _parts(path, value).items():
+            yield from _leaves(inner_path, part)
     elif value is not None:
         yield path, _shown(value)
 
@@ -37,11 +37,16 @@ def _effective(settings: RunSettings, behaviors: list[str]) -> dict[str, Any]:
 
 def _compared(path: str, before: Any, now: Any) -> Iterator[str]:
     if _are_blocks(before) and _are_blocks(now):
-        before, now = (dict(enumerate(side)) if isinstance(side, list) else side for side in (before, now))
-        for key in before | now:
-            yield from _compared(f"{path}.{key}" if path else key, before.get(key), now.get(key))
+        before, now = _parts(path, before), _parts(path, now)
+        for inner_path in before | now:
+            yield from _compared(inner_path, before.get(inner_path), now.get(inner_path))
     elif before != now:
         yield f"{path}: {_shown(before)} -> {_shown(now)}"
+
+
+def _parts(path: str, block: Any) -> dict[str, Any]:
+    pairs = enumerate(block) if isinstance(block, list) else block.items()
+    return {f"{path}.{key}" if path else str(key): part for key, part in pairs}
 
 
 def _are_blocks(value: Any) -> bool:

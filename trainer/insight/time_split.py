@@ -62,7 +62,7 @@ class Stopwatch:
         if collector.response_count == self._response_count:
             return
         self._response_count = collector.response_count
-        learning = sum(brain.seconds_waiting_for_updates for brain in collector.brains.values())
+        learning = collector.seconds_waiting_for_updates
         if self._started_at is None:
             self._started_at = time.monotonic() - collector.seconds_responding
         total = max(time.monotonic() - self._started_at, collector.seconds_responding)

@@ -7,7 +7,7 @@ from trainer.collect.collector import Collector
 
 def time_report(collector: Collector, total_seconds: float) -> dict[str, Any]:
     """The root's own time is start-up, the games and the connection to them."""
-    learning = sum(brain.seconds_waiting_for_updates for brain in collector.brains.values())
+    learning = collector.seconds_waiting_for_updates
     update_count = sum(brain.update_count for brain in collector.brains.values())
     acting = collector.seconds_responding - learning
     return {

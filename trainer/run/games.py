@@ -1,6 +1,8 @@
 """Turns --env and the settings around it into games."""
 
+import contextlib
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from communicator.game import Game
@@ -10,6 +12,7 @@ from communicator.unity.conversation import Setup
 from communicator.unity.editor import EDITOR_PORT, EditorGame
 from communicator.unity.player import Launch, PlayerGame
 from communicator.unity.restarts import RestartLimits
+from trainer.collect.collector import Collector
 from trainer.config.fields import INT32_MAX
 from trainer.config.settings import EnvSettings, RunSettings
 from trainer.errors import TrainerError
@@ -44,6 +47,17 @@ def create_games(settings: RunSettings, seed: int, log_folder: Path, is_training
         )
         games.append(PlayerGame(_setup(settings, seed, index), launch, limits))
     return games
+
+
+@contextlib.contextmanager
+def started_games(games: list[Game], collector: Collector, cleanup: contextlib.ExitStack) -> Iterator[None]:
+    """On leaving they are asked to quit. `cleanup` waits for that, so that saving can come first."""
+    with contextlib.ExitStack() as farewells:
+        for index, game in enumerate(games):
+            game.start(collector.responder_for(index, f"Game {index}: " if len(games) > 1 else ""))
+            cleanup.callback(game.close)
+            farewells.callback(game.ask_to_quit)
+        yield
 
 
 def describe_games(env: EnvSettings) -> str:

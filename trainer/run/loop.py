@@ -24,7 +24,7 @@ from trainer.insight.reporter import Reporter
 from trainer.insight.timers import time_report
 from trainer.run import support
 from trainer.run.brains import BrainFactory
-from trainer.run.games import create_games, describe_games
+from trainer.run.games import create_games, describe_games, started_games
 from trainer.run.learner_link import LearnerLink
 from trainer.run.save_keeper import SaveKeeper
 from trainer.run.start import StartingPoint
@@ -91,17 +91,11 @@ class RunLoop:
             trust.trust(settings.env_settings)
             cleanup.enter_context(wakepy.keep.running(on_fail="pass"))
         self._set_up_collector(start, seed)
-        started: list[Game] = []
         try:
-            for index, game in enumerate(games):
-                game.start(self._collector.responder_for(index, f"Game {index}: " if len(games) > 1 else ""))
-                started.append(game)
-                cleanup.callback(game.close)
-            self._supervise(games, start.unfinished_behaviors() if self._is_training else set())
-            self._name_what_never_came()
+            with started_games(games, self._collector, cleanup):
+                self._supervise(games, start.unfinished_behaviors() if self._is_training else set())
+                self._name_what_never_came()
         finally:
-            for game in started:
-                game.ask_to_quit()
             self._finish()
 
     def _set_up_collector(self, start: StartingPoint, seed: int) -> None:

@@ -17,7 +17,7 @@ from trainer.collect.self_play import League
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.settings import RunSettings
 from trainer.events import BehaviorAppeared, Event, Progress
-from trainer.run.games import create_games
+from trainer.run.games import create_games, started_games
 
 _SECONDS_BETWEEN_CHECKS = 0.05
 
@@ -44,18 +44,11 @@ class Playing:
     def started(self) -> Iterator[None]:
         with contextlib.ExitStack() as cleanup:
             logs = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-            games = create_games(self._settings, self._seed, logs, is_training=False)
+            self._games = create_games(self._settings, self._seed, logs, is_training=False)
             try:
-                for index, game in enumerate(games):
-                    game.start(
-                        self.collector.responder_for(index, f"Game {index}: " if len(games) > 1 else "")
-                    )
-                    cleanup.callback(game.close)
-                    self._games.append(game)
-                yield
+                with started_games(self._games, self.collector, cleanup):
+                    yield
             finally:
-                for game in self._games:
-                    game.ask_to_quit()
                 while not self.collector.close():
                     time.sleep(_SECONDS_BETWEEN_CHECKS)
 

@@ -39,7 +39,7 @@ def compare_learning(peer: Path, names: Iterable[str], seed_count: int) -> None:
         seeds = range(1, seed_count + 1)
         sides = (
             [measure_curve(OURS, ROWS[name], seed) for seed in seeds],
-            [peer_curve(peer, name, seed) for seed in seeds],
+            [peer_curve(peer, name, ROWS[name], seed) for seed in seeds],
         )
         for goal in sides[0][0]:
             ours, theirs = ([(curve[goal] or math.inf) / 1000 for curve in curves] for curves in sides)

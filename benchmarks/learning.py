@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.matches import goal_balance
-from benchmarks.rows import ROWS, Row
+from benchmarks.rows import Row
 from benchmarks.running import Episode, running
 
 _FULL_BALANCE_REWARD = 100
@@ -60,7 +60,7 @@ def measure_curve(trainer: Path, row: Row, seed: int) -> dict[str, int | None]:
                 f"reward {reward}": steps_to_reach(log, reward, row.episodes_averaged)
                 for reward in row.rewards
             }
-            if row.scene != "balance":
+            if row.scene != "balance" or not row.example:
                 return rewards
             reported = (step for step, reward in run.summaries() if reward >= last_reward)
             return {
@@ -76,9 +76,8 @@ def measure_curve(trainer: Path, row: Row, seed: int) -> dict[str, int | None]:
         return curve()
 
 
-def peer_curve(peer: Path, row_name: str, seed: int) -> dict[str, int | None]:
+def peer_curve(peer: Path, row_name: str, row: Row, seed: int) -> dict[str, int | None]:
     """Cached, because the peer takes minutes for each. Delete the cache when the twin's physics change."""
-    row = ROWS[row_name]
     path = _PEER_CURVES / f"{row_name}.json"
     cache: dict[str, Any] = json.loads(path.read_text()) if path.exists() else {}
     conditions = {"agents": row.agents, "settings": row.settings()}

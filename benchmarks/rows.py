@@ -118,7 +118,7 @@ class Row:
     scene: str = "balance"
     agents: int = 12
     games: int = 1
-    example: str = "ppo_3DBall"
+    example: str | None = "ppo_3DBall"  # None for a run without a config
     changes: dict[str, Any] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
     rewards: tuple[float, ...] = ()  # the milestones of a learning run
@@ -126,7 +126,7 @@ class Row:
     learning_steps: int = 500_000  # when a learning run is given up
 
     def settings(self) -> dict[str, Any]:
-        settings = EXAMPLES[self.example]
+        settings = EXAMPLES[self.example] if self.example else {}
         return settings | {
             key: settings.get(key, {}) | value if isinstance(value, dict) else value
             for key, value in self.changes.items()
@@ -196,4 +196,23 @@ ROWS = {
     "sac-lstm": Row(6_000, "corridor", example="sac_Hallway"),
     "sac-large": Row(15_000, "body", example="sac_Walker"),
     "attention": Row(12_000, "forage", changes={"hyperparameters": {"batch_size": 512, "buffer_size": 4096}}),
+}
+
+
+def _without_config(scene: str, reward: float, budget: int = 250_000, **others: Any) -> Row:
+    return Row(0, scene, example=None, rewards=(reward,), learning_steps=budget, **others)
+
+
+NO_CONFIG_ROWS = {
+    f"no-config-{row.scene}": row
+    for row in (
+        _without_config("balance", 90, episodes_averaged=12),
+        _without_config("body", 100, 500_000, episodes_averaged=12),
+        _without_config("corridor", 0.85),
+        _without_config("grid", 0.8),
+        _without_config("maze", 0.9, episodes_averaged=50),
+        _without_config("forage", 0.8),
+        # Skill at soccer is read from saved models, so both trainers are told to keep many.
+        _without_config("soccer", 0.5, changes={"checkpoint_interval": 5000, "keep_checkpoints": 100}),
+    )
 }

@@ -84,10 +84,13 @@ def running(trainer: Path, row: Row, seed: int) -> Iterator[Run]:
             f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m unity_sample {row.scene} "$@"\n'
         )
         game.chmod(0o755)
-        (folder / "config.yaml").write_text(
-            yaml.safe_dump({"behaviors": {row.scene.title(): row.settings()}})
-        )
-        command = [*(() if trainer == OURS else _ISOLATED), trainer, "config.yaml", "--env", game]
+        command = [*(() if trainer == OURS else _ISOLATED), trainer, "--env", game]
+        if trainer == OURS and not row.example:
+            command += [f"--set={key}={value}" for key, value in row.settings().items()]
+        elif row.settings():
+            config = {"behaviors": {row.scene.title(): row.settings()}}
+            (folder / "config.yaml").write_text(yaml.safe_dump(config))
+            command.append("config.yaml")
         command += ["--seed", seed, "--num-envs", row.games, *row.flags, "--env-args", "--agents", row.agents]
         with (folder / "output.txt").open("w") as output:
             process = psutil.Popen(

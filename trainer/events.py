@@ -61,6 +61,11 @@ class BehaviorAppeared:
 
 
 @dataclass(frozen=True)
+class SettingsRevised:
+    behavior: str
+
+
+@dataclass(frozen=True)
 class Sampled:
     behavior: str
     count: int
@@ -121,6 +126,7 @@ class Notice:
 
 Event = (
     BehaviorAppeared
+    | SettingsRevised
     | EpisodesCompleted
     | Sampled
     | Updated

@@ -83,7 +83,8 @@ def _learn(arguments: argparse.Namespace) -> None:
     )
     arguments.debug = settings.debug
     if arguments.print_config:
-        sys.stdout.buffer.write(settings.to_yaml().encode())
+        remark = "# With no config, many learning settings will be chosen from the scene instead.\n"
+        sys.stdout.buffer.write((remark * settings.is_automatic + settings.to_yaml()).encode())
         return
 
     from trainer.insight.console import Console

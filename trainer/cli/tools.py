@@ -117,11 +117,14 @@ def _check_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output", type=Path, default=Path("check"), help="the folder for pictures (default: check)"
     )
+    parser.add_argument("--write-config", type=Path, metavar="FILE", help="write a commented starting config")
     _add_game_arguments(parser)
 
 
 def _check(arguments: argparse.Namespace) -> None:
     from trainer.config.loading import load_settings
+    from trainer.config.starter import starter_config
+    from trainer.storage.files import write_atomically
     from trainer.tools.check import GameCheck, describe_file
 
     if arguments.file and arguments.file.suffix.lower() not in (".demo", ".onnx"):
@@ -131,10 +134,15 @@ def _check(arguments: argparse.Namespace) -> None:
     if arguments.file:
         _print(describe_file(arguments.file))
         return
+    if (target := arguments.write_config) and target.exists():
+        raise TrainerError(f"{target} exists already. Give --write-config another name, or delete that file.")
     settings = load_settings(arguments.config, overrides_of(arguments), ask, is_for_a_run=False)
     check, stop = GameCheck(settings, arguments.output, _say), threading.Event()
     with stop_on_interrupt(stop.set):
         lines = check.run(arguments.seconds, stop.is_set)
+    if target and check.choices:
+        write_atomically(target, starter_config(check.choices).encode())
+        lines.append(f"Wrote a starting config to {target}.")
     problems = [f"Problem: {diagnosis.text}" for diagnosis in check.diagnoses]
     _print([*lines, *(problems or ["Nothing seems wrong."])])
     if problems:

@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any, NamedTuple, Protocol
 
@@ -18,6 +18,8 @@ from trainer.collect.pacing import Pacing
 from trainer.collect.policy import Policy
 from trainer.collect.screening import Screen
 from trainer.collect.self_play import League, Roster, RosterState
+from trainer.collect.survey import Survey
+from trainer.config.automatic import Play
 from trainer.config.behavior import BehaviorSettings
 from trainer.events import (
     Counts,
@@ -78,7 +80,11 @@ class Brain:
         random: np.random.Generator,
         emit: Emit,
         best: Score | None = None,
+        revise: Callable[[Play], BehaviorSettings] | None = None,
     ) -> None:
+        """`revise` gives the settings to go on with, before the first on-policy update."""
+        self.survey = Survey()
+        self._revise = None if settings.trainer_type == "sac" else revise
         self.judge = Judge(settings, best)
         self.name = name
         self.start = start.progress
@@ -201,6 +207,8 @@ class Brain:
             self._emit(EpisodesCompleted(self.name, self.progress, tracked.completed))
             if self._roster:
                 self._league.score(self.name, tracked.completed)
+        if not self.update_count:
+            self.survey.add(steps, tracked)
         previous_step, self.step = self.step, self.step + steps.decision_count
         if self._learner and choices:
             elo = self._roster.own.elo if self._roster else None
@@ -233,6 +241,9 @@ class Brain:
         if self._next_graph and pacing.new_policy_is_due:
             due_graph, self._next_graph = self._next_graph, None
         if pacing.buffer_is_full and pacing.trajectories_are_long_enough(sum(t.open_count for t in trackers)):
+            if self._revise and not self.update_count:
+                self._settings = self._revise(self.survey.play())
+                self._pacing = Pacing(self._settings)
             open_episodes = np.concatenate([tracker.open_episodes() for tracker in trackers])
             self._next_graph = learner.update(self.name, self._rollout.take(open_episodes), self.step)
             pacing.restart()

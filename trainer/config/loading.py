@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from trainer.config import trust
-from trainer.config.overrides import Override, is_for_the_run
+from trainer.config.overrides import Override, apply_overrides, is_for_the_run
 from trainer.config.resolving import resolve
 from trainer.config.settings import SAVED_CONFIG_NAME, EnvSettings, RunSettings
 from trainer.config.tree import Tree, same_value
@@ -24,7 +24,8 @@ def load_settings(
     confirm: Callable[[str], bool] = lambda _: False,
     is_for_a_run: bool = True,
 ) -> RunSettings:
-    """With no file, a resumed run keeps all its settings, and one that is watched its learning settings.
+    """With no file, a new run's settings are automatic, a resumed one keeps them all, and one that is
+    watched keeps its learning settings.
 
     `confirm` is asked before a run's own config gets to launch something that the user never has.
     """
@@ -43,6 +44,7 @@ def load_settings(
         if is_for_a_run and flags.resume and not flags.inference and _is_in_a_run(saved, "*/*.pt"):
             raise TrainerError(f"{saved} is missing. Give the config that the run was trained with.")
         settings = resolve({}, overrides)
+        settings.make_automatic(apply_overrides({"behaviors": {}, "default_settings": {}}, overrides))
     # Even with a config: forgetting this flag would scramble every picture that the networks have learned.
     if goes_on and not settings.env_settings.float_image_order and (before := saved_settings(saved)):
         settings.env_settings.float_image_order = before.env_settings.float_image_order

@@ -5,11 +5,12 @@ import secrets
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, PrivateAttr, field_validator
 
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.fields import INT32_MAX, Count, Float32, Int32, Integer, PathText, Positive, Section
 from trainer.config.parameters import Parameter
+from trainer.config.tree import Tree, merged
 from trainer.errors import TrainerError
 from trainer.text import quoted
 
@@ -110,6 +111,7 @@ class RunSettings(Section):
     checkpoint_settings: CheckpointSettings = Field(default_factory=CheckpointSettings)
     torch_settings: TorchSettings = Field(default_factory=TorchSettings)
     debug: bool = False
+    _given: Tree | None = PrivateAttr(None)  # with no config: what flags set, before defaults fill it out
 
     @field_validator("environment_parameters")
     @classmethod
@@ -118,6 +120,17 @@ class RunSettings(Section):
             if not name.isascii():
                 raise ValueError(f"Unity only reads ASCII parameter names. Rename '{name}'.")
         return parameters
+
+    @property
+    def is_automatic(self) -> bool:
+        return self._given is not None
+
+    def make_automatic(self, given: Tree) -> None:
+        self._given = given
+
+    def given_for(self, behavior: str) -> Tree:
+        assert self._given is not None
+        return merged(self._given["default_settings"], self._given["behaviors"].get(behavior) or {})
 
     def find_behavior(self, name: str) -> BehaviorSettings | None:
         return self.behaviors.get(name, self.default_settings)

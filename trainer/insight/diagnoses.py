@@ -22,6 +22,7 @@ from trainer.text import quoted
 _FEWEST_SAMPLES = 16
 _HUGE = 100.0
 _STEPS_WITHOUT_REWARD = 20_000
+_PATIENCE_WITH_CURIOSITY = 5
 _SATURATED_SHARE = 0.9
 _UPDATES_JUDGED, _UPDATES_BEFORE_JUDGING = 10, 30
 _COLLAPSED_SHARE, _COLLAPSED_CONTINUOUS = 0.1, -1.0  # of the most that branches can have; nats
@@ -51,8 +52,7 @@ class Doctor:
         found: Iterator[Diagnosis] = iter(())
         match event:
             case events.BehaviorAppeared(name):
-                settings = self._settings.find_behavior(name) or BehaviorSettings()
-                self._cases[name] = _Case(event, settings, self._settings, self._steps_without_reward)
+                self._cases[name] = _Case(event, self._settings, self._steps_without_reward)
             case events.EpisodesCompleted(name):
                 found = self._cases[name].after_episodes(event)
             case events.SummaryDue(name):
@@ -108,24 +108,23 @@ class Doctor:
 class _Case:
     """What is known about one behavior."""
 
-    def __init__(
-        self,
-        first: events.BehaviorAppeared,
-        settings: BehaviorSettings,
-        run: RunSettings,
-        steps_without_reward: int,
-    ) -> None:
+    def __init__(self, first: events.BehaviorAppeared, run: RunSettings, steps_without_reward: int) -> None:
         self.trend = Trend()
         self._name, self._spec, self._start_step = first.behavior, first.spec, first.progress.step
-        self._settings, self._engine = settings, run.engine_settings
+        self._run, self._engine = run, run.engine_settings
         self._steps_without_reward = steps_without_reward
         has_lessons = any(len(one.curriculum) > 1 for one in (run.environment_parameters or {}).values())
         # Otherwise a reward that does not rise is no sign of trouble.
-        self._should_improve = first.is_untrained and not (settings.self_play or has_lessons)
+        self._should_improve = first.is_untrained and not (self._settings.self_play or has_lessons)
         self._episodes_at_summary = self._one_step_count = self._update_count = 0
         self._has_reward = False
         self._varied_sensors: set[int] = set()
         self._explained: deque[float] = deque(maxlen=_UPDATES_JUDGED)
+
+    @property
+    def _settings(self) -> BehaviorSettings:
+        """Automatic ones change at the first update."""
+        return self._run.find_behavior(self._name) or BehaviorSettings()
 
     def after_episodes(self, event: events.EpisodesCompleted) -> Iterator[Diagnosis]:
         self.trend.add(event.episodes)
@@ -166,16 +165,21 @@ class _Case:
                     "summary_freq, which counts all agents' steps. That does no harm; for a reward in every "
                     f"summary, raise it to {2 * max(playing.agents * playing.longest, every):,} or so.",
                 )
-        has_other_signals = set(self._settings.reward_signals.enabled()) - {"extrinsic"}
-        if not (self._has_reward or has_other_signals or self._settings.behavioral_cloning) and (
-            steps >= self._steps_without_reward
-        ):
+        if not self._has_reward and steps >= self._patience_for_reward(event.is_last):
             yield self._found(
                 "no reward",
                 f"The reward has been 0 for all {steps:,} steps and {self.trend.count:,} episodes, so there "
                 "is nothing to learn from. Check that AddReward() is called, before EndEpisode(). If "
                 "success is only rare, reward steps towards it, or add curiosity or demonstrations.",
             )
+
+    def _patience_for_reward(self, is_last: bool) -> float:
+        """In steps. Curiosity that the user has not asked for must not hide a reward that is missing."""
+        settings = self._settings
+        others = set(settings.reward_signals.enabled()) - {"extrinsic"}
+        if settings.behavioral_cloning or others - ({"curiosity"} if self._run.is_automatic else set()):
+            return math.inf
+        return self._steps_without_reward * (_PATIENCE_WITH_CURIOSITY if others and not is_last else 1)
 
     def after_sampling(self, event: events.Sampled) -> Iterator[Diagnosis]:
         for index, (sensor, sample) in enumerate(

@@ -68,6 +68,8 @@ class Reporter:
                 self._summarize(event)
             case events.BehaviorAppeared():
                 self._add_behavior(event)
+            case events.SettingsRevised(name) if log := self._behaviors[name].tensorboard:
+                log.add_settings(self._settings.of_behavior(name).to_yaml())
             case events.Notice(text, is_warning):
                 self._console.say(text, is_warning)
         self._tell(self._doctor.examine(event))

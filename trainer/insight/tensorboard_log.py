@@ -39,12 +39,15 @@ class TensorBoardLog:
         self._add(0, file_version="brain.Event:2")
         # Makes a TensorBoard that is running discard what it has read of the steps after this checkpoint.
         self._add(start_step + 1 if start_step else 0, session_log={"status": "START"})
+        self.add_settings(settings_yaml)
+
+    def add_settings(self, settings_yaml: str) -> None:
         text = {
             "tag": "Hyperparameters/text_summary",
             "metadata": {"plugin_data": {"plugin_name": "text"}},
             "tensor": {"dtype": "DT_STRING", "string_val": [textwrap.indent(settings_yaml, "    ").encode()]},
         }
-        self._add(start_step, summary={"value": [text]})
+        self._add(self._start_step, summary={"value": [text]})
 
     def add(self, summary: Summary) -> None:
         values: list[dict[str, Any]] = [

@@ -1,5 +1,7 @@
 """Sets up a brain for each behavior, at the moment when a game first shows it."""
 
+import dataclasses
+import functools
 import zlib
 from collections.abc import Iterable
 
@@ -10,11 +12,14 @@ from trainer.collect.brain import Brain
 from trainer.collect.curriculum import Curriculum
 from trainer.collect.policy import Policy
 from trainer.collect.self_play import League, RosterState
+from trainer.config.automatic import Play
+from trainer.config.behavior import BehaviorSettings
 from trainer.config.settings import RunSettings
-from trainer.events import BehaviorAppeared, Emit, Notice
+from trainer.events import BehaviorAppeared, Emit, Notice, SettingsRevised
 from trainer.experience.demonstrations import demo_files
 from trainer.run import support
-from trainer.run.claim import claim_folder
+from trainer.run.chooser import Chooser
+from trainer.run.claim import claim_folder, save_settings
 from trainer.run.footprint import MemoryBudget
 from trainer.run.learner_link import LearnerLink, NewLearner
 from trainer.run.start import Source, StartingPoint, reached_max_steps
@@ -49,11 +54,12 @@ class BrainFactory:
         self._curriculum, self._league = curriculum, league
         self._emit = emit
         self._budget = MemoryBudget()
+        self._chooser = Chooser(settings, start)
 
     def check(self, first_steps: Steps) -> None:
         """Apart from `create`, so that one behavior's mistake is found before another alters the run."""
         name = first_steps.behavior
-        settings = self._settings.of_behavior(name)
+        settings = self._chooser.foresee(first_steps)
         support.check_behavior(name, first_steps.spec, settings)
         self._start.source_of(name)
         if self._is_training:
@@ -65,22 +71,21 @@ class BrainFactory:
 
     def create(self, first_steps: Steps) -> Brain:
         name, spec = first_steps.behavior, first_steps.spec
-        settings = self._settings.of_behavior(name)
-        source = self._start.source_of(name)
+        chosen = self._chooser.settle(name)
+        settings, source = self._settings.of_behavior(name), self._start.source_of(name)
         # By name, so that the order in which behaviors appear changes nothing.
         name_hash = zlib.crc32(name.encode())
-        standing, graph = self._learner.add(
-            NewLearner(
-                name,
-                spec,
-                settings,
-                self._seed + name_hash,
-                source,
-                first_steps.uses_barracuda,
-                first_steps.float_image_order,
-                self._is_training,
-            )
+        request = NewLearner(
+            name,
+            spec,
+            settings,
+            self._seed + name_hash,
+            source,
+            first_steps.uses_barracuda,
+            first_steps.float_image_order,
+            self._is_training,
         )
+        standing, graph = self._learner.add(request)
         start, last_step = standing.progress, None
         if not standing.self_play and (elo := self._start.saved_elo(name)) is not None:
             standing = standing._replace(self_play=RosterState(elo))
@@ -89,8 +94,12 @@ class BrainFactory:
         if self._is_training and not self._has_claimed_folder:
             claim_folder(self._settings, self._folder, self._start, self._emit)
             self._has_claimed_folder = True
+        elif self._is_training and self._settings.is_automatic:
+            save_settings(self._settings, self._folder, self._emit)
 
         self._emit(BehaviorAppeared(name, spec, start, last_step, is_untrained=not source.path))
+        if chosen and self._is_training:
+            self._emit(chosen)
         if source.path and _is_scrambled_upstream(first_steps) and is_from_mlagents(source.path):
             self._emit(
                 Notice(
@@ -114,7 +123,18 @@ class BrainFactory:
             random=random,
             emit=self._emit,
             best=read_best(self._folder, name) if source.resume else None,
+            revise=functools.partial(self._revise, request) if self._settings.is_automatic else None,
         )
+
+    def _revise(self, request: NewLearner, play: Play) -> BehaviorSettings:
+        """Nothing has been learned yet, and the same seed builds the same actor, so no step is wasted."""
+        name = request.behavior
+        if notice := self._chooser.revise(name, play):
+            self._learner.add(dataclasses.replace(request, settings=self._settings.of_behavior(name)))
+            save_settings(self._settings, self._folder, self._emit)
+            self._emit(SettingsRevised(name))
+            self._emit(notice)
+        return self._settings.of_behavior(name)
 
     def _notices(self, name: str, source: Source, step: int, last_step: int | None) -> Iterable[Notice]:
         flags, configured = self._settings.checkpoint_settings, self._settings.behaviors

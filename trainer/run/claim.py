@@ -40,15 +40,19 @@ def claim_folder(settings: RunSettings, folder: RunFolder, start: StartingPoint,
             emit(Notice(f"This run was made by mlagents-learn. Copies of its files are in {originals}."))
         if later := _go_back(folder, results, start.own):
             report("What came after this checkpoint", later)
+    save_settings(settings, folder, emit, is_first=not start.own)
 
-    saved = settings.model_copy(deep=True)
+
+def save_settings(settings: RunSettings, folder: RunFolder, emit: Emit, is_first: bool = False) -> None:
     # These say what to do once, and would surprise whoever reuses the file.
-    saved.checkpoint_settings.force = saved.checkpoint_settings.resume = False
-    saved.checkpoint_settings.checkpoint = None
+    flags = settings.checkpoint_settings.model_copy(
+        update={"force": False, "resume": False, "checkpoint": None}
+    )
+    saved = settings.model_copy(update={"checkpoint_settings": flags})
     try:
         write_atomically(folder.configuration, saved.to_yaml().encode())
     except OSError as error:
-        if not start.own:
+        if is_first:
             raise
         advice = "A later --resume needs this one's config and flags again."
         emit(Notice(f"Cannot update {folder.configuration}: {error.strerror}. {advice}", is_warning=True))

@@ -17,6 +17,7 @@ from communicator.unity.demos import read_demo
 from trainer import events
 from trainer.collect.brain import Brain
 from trainer.collect.curriculum import CurriculumState
+from trainer.config.automatic import Choice, Scene, choose
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
 from trainer.insight.console import pace
@@ -34,6 +35,8 @@ _STEPS_WITHOUT_REWARD = 1000
 class GameCheck:
     def __init__(self, settings: RunSettings, picture_folder: Path, emit: events.Emit) -> None:
         self.diagnoses: list[Diagnosis] = []
+        self.choices: dict[str, list[Choice]] = {}  # the automatic settings, by behavior
+        self._first_steps: list[Steps] = []
         self._settings, self._picture_folder, self._emit = settings, picture_folder, emit
         self._doctor = Doctor(settings, _STEPS_WITHOUT_REWARD)
         self._specs: dict[str, BehaviorSpec] = {}
@@ -58,6 +61,8 @@ class GameCheck:
                         break
             speeds = {name: brain.step / brain.progress.seconds for name, brain in collector.brains.items()}
         for brain in collector.brains.values():
+            scene = Scene.of(brain.name, self._first_steps, self._settings.env_settings.num_envs)
+            self.choices[brain.name] = choose(scene, {}, brain.survey.play())[1]
             brain.lookout.report()
             self._handle([*playing.take_events(), brain.summary_due(brain.progress, is_last=True)])
         connected = None if collector.seconds_connected is None else math.inf
@@ -69,11 +74,14 @@ class GameCheck:
         ]
 
     def _player_for(self, first_steps: Steps) -> RandomPlayer:
-        name = first_steps.behavior
+        name, settings = first_steps.behavior, self._settings
+        self._first_steps.append(first_steps)
         try:
-            support.check_behavior(name, first_steps.spec, self._settings.of_behavior(name))
+            automatic = settings.is_automatic and choose(Scene(first_steps.spec, 1), {})[0]
+            support.check_behavior(name, first_steps.spec, automatic or settings.of_behavior(name))
         except TrainerError as error:
-            self.diagnoses.append(Diagnosis("cannot train", name, str(error)))
+            if (diagnosis := Diagnosis("cannot train", name, str(error))) not in self.diagnoses:
+                self.diagnoses.append(diagnosis)
         return RandomPlayer(self._random)
 
     def _handle(self, happened: Sequence[events.Event]) -> None:

@@ -30,7 +30,7 @@ class Playing:
         lessons: CurriculumState,
         player_for: Callable[[Steps], Player],
     ) -> None:
-        """`player_for` gets each behavior's first steps, and raises if it has none for them."""
+        """`player_for` gets each team's first steps, and raises if it has none for them."""
         self._settings, self._seed, self._player_for = settings, seed, player_for
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._players: dict[str, Player] = {}
@@ -61,8 +61,7 @@ class Playing:
         return [self._events.get() for _ in range(self._events.qsize())]
 
     def check(self, first_steps: Steps) -> None:
-        if first_steps.behavior not in self._players:
-            self._players[first_steps.behavior] = self._player_for(first_steps)
+        self._players.setdefault(first_steps.behavior, self._player_for(first_steps))
 
     def create(self, first_steps: Steps) -> Brain:
         name = first_steps.behavior

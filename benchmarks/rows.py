@@ -199,20 +199,22 @@ ROWS = {
 }
 
 
-def _without_config(scene: str, reward: float, budget: int = 250_000, **others: Any) -> Row:
+def _without_config(scene: str, reward: float, budget: int = 100_000, **others: Any) -> Row:
     return Row(0, scene, example=None, rewards=(reward,), learning_steps=budget, **others)
 
 
 NO_CONFIG_ROWS = {
     f"no-config-{row.scene}": row
     for row in (
-        _without_config("balance", 90, episodes_averaged=12),
+        _without_config("balance", 90, 500_000, episodes_averaged=12),
         _without_config("body", 100, 500_000, episodes_averaged=12),
         _without_config("corridor", 0.85),
         _without_config("grid", 0.8),
         _without_config("maze", 0.9, episodes_averaged=50),
         _without_config("forage", 0.8),
         # Skill at soccer is read from saved models, so both trainers are told to keep many.
-        _without_config("soccer", 0.5, changes={"checkpoint_interval": 5000, "keep_checkpoints": 100}),
+        _without_config(
+            "soccer", 0.5, 250_000, changes={"checkpoint_interval": 5000, "keep_checkpoints": 100}
+        ),
     )
 }

@@ -36,6 +36,7 @@ class Steps:
     allowed_actions: Array  # bool [records, sum of branch sizes]
     uses_barracuda: bool = False  # to run models, as ML-Agents packages before 3.0 do
     float_image_order: str = "chw"  # in which the game wrote uncompressed images; they are CHW here
+    interface: str = ""  # of a Python game: its own spaces, as JSON, which a model needs to play it
     decision_count: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -47,6 +48,11 @@ class Actions(NamedTuple):
 
     continuous: Array  # float32 [decisions, continuous size]
     discrete: Array  # integer [decisions, branches]
+
+    @classmethod
+    def idle(cls, steps: Steps) -> "Actions":
+        count, (size, branches) = steps.decision_count, steps.spec.action_spec
+        return cls(np.zeros((count, size), np.float32), np.zeros((count, len(branches)), np.int64))
 
 
 class Aggregation(IntEnum):
@@ -83,7 +89,7 @@ class Responder(Protocol):
     def check(self, first_steps: Steps) -> None:
         """Raises if a new behavior cannot be trained. Called before its exchange is passed on."""
 
-    def respond(self, steps: Steps) -> Actions: ...
+    def respond(self, exchange: Sequence[Steps]) -> Sequence[Actions]: ...
 
     def take_orders(self) -> Orders | None:
         """Called before the first episode, and at the end of each exchange."""

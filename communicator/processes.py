@@ -5,10 +5,11 @@ import contextlib
 import functools
 import os
 import secrets
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from typing import IO, Any
+from typing import IO, Any, BinaryIO
 
 import psutil
 
@@ -63,3 +64,17 @@ class Child(subprocess.Popen[bytes]):
         guardian.kill_all(self._handles, self._mark)
         with contextlib.suppress(subprocess.TimeoutExpired):  # as when it is stuck in a driver
             self.wait(5)
+
+
+def take_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """In a child that talks to the trainer through its standard input and output. It returns them."""
+    # Service managers signal every process. This one must last until the trainer has saved.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)  # its own children would inherit SIG_IGN
+    # Anything that a library prints must stay out of the pipe.
+    output = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # On Windows, loading a library can hang while another thread waits on the standard input.
+    source = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+    return source, output

@@ -84,6 +84,7 @@ class EpisodesCompleted:
 class Updated:
     behavior: str
     metrics: dict[str, float]  # by TensorBoard tag
+    step: int = 0
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,22 @@ class SummaryDue:
     remarks: Sequence[str] = ()
     counts: Counts = Counts()  # noqa: RUF009
     open_episodes: OpenEpisodes = OpenEpisodes()  # noqa: RUF009
+
+
+@dataclass(frozen=True)
+class Summarized:
+    behavior: str
+    step: int
+    figures: Mapping[str, float]  # by TensorBoard tag
+
+
+@dataclass(frozen=True)
+class Logged:
+    """By a callback."""
+
+    behavior: str
+    step: int
+    figures: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -131,6 +148,8 @@ Event = (
     | Sampled
     | Updated
     | SummaryDue
+    | Summarized
+    | Logged
     | StatsReceived
     | SnapshotTaken
     | Saved

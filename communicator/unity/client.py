@@ -3,11 +3,13 @@
 import struct
 from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 import grpc
 import numpy as np
 
-from communicator.game import Actions, Parameter, Stat
+from communicator.game import Actions, Stat
+from communicator.parameters import Parameters
 from communicator.unity import schema, side_channels
 from communicator.unity.agents import Behavior, Records
 
@@ -18,7 +20,8 @@ class TrainerLeft(Exception):
 
 class Client:
     def __init__(self, port: int, host: str = "localhost") -> None:
-        self._parameters: dict[str, tuple[Parameter, np.random.Generator]] = {}
+        self.parameters = Parameters()
+        self.mail: list[tuple[UUID, bytes]] = []  # from the latest reply, on any side channel
         self._channel = grpc.insecure_channel(f"{host}:{port}", options=[("grpc.enable_http_proxy", 0)])
         self._call = self._channel.unary_unary(schema.METHOD_PATH)
         self._announced: set[str] = set()
@@ -33,7 +36,9 @@ class Client:
         self.num_areas: int = welcome.num_areas
         self._send(schema.Message())
 
-    def exchange(self, batches: Sequence[Records], stats: Sequence[Stat] = ()) -> list[Actions] | None:
+    def exchange(
+        self, batches: Sequence[Records], stats: Sequence[Stat] = (), mail: Sequence[tuple[UUID, bytes]] = ()
+    ) -> list[Actions] | None:
         """The actions for each batch, or None if the trainer resets the game."""
         request = schema.Message()
         for records in batches:
@@ -44,24 +49,14 @@ class Client:
         for stat in stats:
             payload = side_channels.pack_string(stat.name) + struct.pack("<fi", stat.value, stat.aggregation)
             request.output.step.side_channel += side_channels.frame(side_channels.STATS, payload)
+        for channel, payload in mail:
+            request.output.step.side_channel += side_channels.frame(channel, payload)
 
         step = self._send(request).step
         if step.command == schema.COMMAND_RESET:
             return None
         payloads = {entry.name: entry.payload for entry in step.actions}
         return [_read_actions(payloads.get(records.behavior.wire_name, b""), records) for records in batches]
-
-    def parameter(self, name: str, default: float) -> float:
-        """An environment parameter. As in Unity, a sampler draws anew on each call."""
-        if name not in self._parameters:
-            return default
-        (kind, numbers, _), random = self._parameters[name]
-        if kind == "gaussian":
-            return numbers[0] + numbers[1] * random.normal()
-        lows = np.array(numbers[::2])
-        widths = np.array(numbers[1::2] or numbers) - lows
-        chosen = random.choice(len(lows), p=widths / widths.sum() if widths.any() else None)
-        return float(lows[chosen] + widths[chosen] * random.random())
 
     def quit(self) -> None:
         """What Unity sends when the user presses Stop."""
@@ -85,10 +80,10 @@ class Client:
             raise TrainerLeft from error
         if reply.header.status != schema.STATUS_OK or reply.input.step.command == schema.COMMAND_QUIT:
             raise TrainerLeft
-        for channel, payload in side_channels.unframe(reply.input.step.side_channel):
+        self.mail = list(side_channels.unframe(reply.input.step.side_channel))
+        for channel, payload in self.mail:
             if channel == side_channels.PARAMETERS:
-                name, parameter = side_channels.read_parameter(payload)
-                self._parameters[name] = parameter, np.random.default_rng(parameter.seed % 2**32)
+                self.parameters.set(*side_channels.read_parameter(payload))
         return reply.input
 
 

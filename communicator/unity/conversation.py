@@ -33,6 +33,7 @@ class Setup:
     num_areas: int = 1
     side_channel: bytes = b""
     float_image_order: str | None = None  # "hwc" or "chw"; by default, that of the package version
+    mailbox: side_channels.Mailbox | None = None  # for the user's own side channels
 
 
 def parse_request(request: bytes) -> Any:
@@ -87,7 +88,7 @@ class Conversation:
     def _begin(self, _output: Any) -> bytes:
         self._answer = self._step
         # Only side-channel data in this reply is applied before the first episode.
-        side_channel = self._setup.side_channel + _parameter_messages(self._responder.take_orders())
+        side_channel = self._setup.side_channel + self._messages(self._responder.take_orders())
         step = {"command": schema.COMMAND_RESET, "side_channel": side_channel}
         return schema.Message(header={"status": schema.STATUS_OK}, input={"step": step}).SerializeToString()
 
@@ -113,16 +114,16 @@ class Conversation:
                 raise _unreadable(error) from error
 
         reply = schema.Message.FromString(_EMPTY_STEP)
-        for name, encoder, steps in batches:
-            actions = self._responder.respond(steps)
+        answers = self._responder.respond([steps for _, _, steps in batches])
+        for (name, encoder, _), actions in zip(batches, answers, strict=True):
             if len(actions.continuous):
                 reply.input.step.actions.add(name=name, payload=encoder.encode(actions))
         if stats:
             self._responder.record_stats(stats)
-        if orders := self._responder.take_orders():
-            reply.input.step.side_channel = _parameter_messages(orders)
-            if orders.reset:
-                reply.input.step.command = schema.COMMAND_RESET
+        if (orders := self._responder.take_orders()) or self._setup.mailbox:
+            reply.input.step.side_channel = self._messages(orders)
+        if orders and orders.reset:
+            reply.input.step.command = schema.COMMAND_RESET
         encoded = reply.SerializeToString()
         if len(encoded) > _MAX_REPLY_BYTES:
             raise MessageRefused(
@@ -130,6 +131,10 @@ class Conversation:
                 "Put fewer agents in the scene, and run more games with --num-envs."
             )
         return encoded
+
+    def _messages(self, orders: Orders | None) -> bytes:
+        parameters = starmap(side_channels.pack_parameter, orders.parameters.items() if orders else ())
+        return b"".join(parameters) + (self._setup.mailbox.take_outgoing() if self._setup.mailbox else b"")
 
     def _add_codec(self, name: str, payload: bytes) -> tuple[RecordDecoder, ActionEncoder]:
         if name not in self._announced:
@@ -146,25 +151,25 @@ class Conversation:
         return self._codecs[name]
 
     def _read_side_channels(self, data: bytes) -> list[Stat]:
-        stats = []
+        stats, mailbox, mail = [], self._setup.mailbox, []
         try:
             for count, (channel, payload) in enumerate(side_channels.unframe(data), start=1):
                 limits.require(count, limits.SIDE_MESSAGES, "side-channel messages at once", "Send fewer.")
+                if is_mail := mailbox and mailbox.takes(channel):
+                    mail.append((channel, payload))
                 if channel == side_channels.STATS:
                     stats.append(side_channels.read_stat(payload))
                 elif (
-                    channel not in self._unknown_channels
+                    not (is_mail or channel in self._unknown_channels)
                     and len(self._unknown_channels) < _CHANNELS_MENTIONED
                 ):
                     self._unknown_channels.add(channel)
                     self._responder.notify(f"Ignoring the game's messages on custom side channel {channel}.")
         except (struct.error, ValueError) as error:
             raise _unreadable(error) from error
+        if mailbox:  # only now, so that a mistake in the user's code is not blamed on the game
+            mailbox.deliver(mail)
         return stats
-
-
-def _parameter_messages(orders: Orders | None) -> bytes:
-    return b"".join(starmap(side_channels.pack_parameter, orders.parameters.items())) if orders else b""
 
 
 def _unreadable(error: Exception) -> MessageRefused:

@@ -1,7 +1,8 @@
 """Messages that travel beside the steps: engine settings, environment parameters and statistics."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Protocol
 from uuid import UUID
 
 from communicator import limits
@@ -13,6 +14,16 @@ STATS = UUID("a1d8f7b7-cec8-50f9-b78b-d3e165a78520")
 
 _SAMPLERS = ("uniform", "gaussian", "multirangeuniform")
 _HEADER = struct.Struct("<16sI")
+
+
+class Mailbox(Protocol):
+    """One game's end of the user's own side channels."""
+
+    def takes(self, channel: UUID) -> bool: ...
+
+    def deliver(self, messages: Iterable[tuple[UUID, bytes]]) -> None: ...
+
+    def take_outgoing(self) -> bytes: ...
 
 
 def frame(channel: UUID, payload: bytes) -> bytes:
@@ -42,21 +53,25 @@ def unpack_string(payload: bytes) -> tuple[str, bytes]:
 
 def engine_settings(
     *,
-    width: int,
-    height: int,
-    quality_level: int,
-    time_scale: float,
-    target_frame_rate: int,
-    capture_frame_rate: int,
+    width: int | None = None,
+    height: int | None = None,
+    quality_level: int | None = None,
+    time_scale: float | None = None,
+    target_frame_rate: int | None = None,
+    capture_frame_rate: int | None = None,
 ) -> bytes:
-    payloads = [
-        struct.pack("<iii", 0, width, height),
-        struct.pack("<ii", 1, quality_level),
-        struct.pack("<if", 2, time_scale),
-        struct.pack("<ii", 3, target_frame_rate),
-        struct.pack("<ii", 4, capture_frame_rate),
+    settings = [
+        ("ii", width, height),
+        ("i", quality_level),
+        ("f", time_scale),
+        ("i", target_frame_rate),
+        ("i", capture_frame_rate),
     ]
-    return b"".join(frame(ENGINE, payload) for payload in payloads)
+    return b"".join(
+        frame(ENGINE, struct.pack(f"<i{form}", kind, *values))
+        for kind, (form, *values) in enumerate(settings)
+        if None not in values
+    )
 
 
 def pack_parameter(name: str, parameter: Parameter) -> bytes:

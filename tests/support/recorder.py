@@ -1,7 +1,5 @@
 """The simplest trainer: it answers zeros, and keeps what it is told."""
 
-import numpy as np
-
 from communicator.game import Actions
 from communicator.unity.conversation import Conversation, Setup, parse_request
 from tests.support import captures
@@ -14,12 +12,9 @@ class Recorder:
     def check(self, first_steps):
         pass
 
-    def respond(self, steps):
-        self.steps.append(steps)
-        count, spec = steps.decision_count, steps.spec.action_spec
-        return Actions(
-            np.zeros((count, spec.continuous_size), np.float32), np.zeros((count, spec.discrete_size), int)
-        )
+    def respond(self, exchange):
+        self.steps += exchange
+        return [Actions.idle(steps) for steps in exchange]
 
     def take_orders(self):
         return None

@@ -29,7 +29,7 @@ class Adam:
         flattens: bool = True,
     ) -> None:
         """`paces` multiply some parameters' learning rate. Only one optimizer can flatten a parameter."""
-        self._parameters = list(dict.fromkeys(parameters))
+        self._parameters = [parameter for parameter in dict.fromkeys(parameters) if parameter.requires_grad]
         if flattens:
             self.weights = flattened(self._parameters)
         self._mean = self._parameters[0].new_zeros(sum(parameter.numel() for parameter in self._parameters))

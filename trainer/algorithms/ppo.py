@@ -173,7 +173,8 @@ class PPO:
                 self._optimizers["value"].minimize(
                     value_loss(estimates, returns), learning_rate * fuller / sequences_each
                 )
-        self._train_reward_models(steps)
+        for _ in range(hyper.num_epoch):
+            signals.learn_epoch(steps, hyper.batch_size, self._random)
 
         squared_errors = (
             torch.cat(value_errors).square().mean(0).view(-1, len(units)).cpu().numpy() * units**2
@@ -250,13 +251,6 @@ class PPO:
                 heirs=heirs,
             )
         return returns
-
-    def _train_reward_models(self, steps: Transitions) -> None:
-        hyper, count = self._hyperparameters, len(steps.rows)
-        for _ in range(hyper.num_epoch if self._signals.networks else 0):
-            order = torch.randperm(count, generator=self._random, device="cpu").numpy()
-            rows = steps.rows[order[: max(count - count % hyper.batch_size, hyper.batch_size)]]
-            self._signals.learn(steps._replace(rows=rows, outcome_rows=rows + 1), hyper.batch_size)
 
     def _critic_metrics(self, squared_errors: Array, estimates: Array) -> dict[str, float]:
         metrics = {}

@@ -26,7 +26,7 @@ class Recalled(NamedTuple):
 
 @torch.no_grad()
 def perceive(senses: Senses, scaled: Sequence[Column], count: int) -> Percept:
-    size = _IMAGES_AT_ONCE if senses.has_weights else count
+    size = _IMAGES_AT_ONCE if senses.has_weights or senses.own else count
     features, goals = zip(*map(senses, chunks(scaled, count, size)), strict=True)
     return Percept(torch.cat(features), None if goals[0] is None else torch.cat(goals))
 

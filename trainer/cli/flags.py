@@ -44,15 +44,23 @@ SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
         ("--debug", "debug", None, "show a traceback with each error"),
     ],
     "the game": [
-        ("--env", "env_path", "GAME", "a game build, sample:NAME, or editor (default: editor)"),
+        (
+            "--env",
+            "env_path",
+            "GAME",
+            "a build, sample:NAME, gym:ID, python:MODULE:FACTORY, or editor (the default)",
+        ),
         ("--num-envs", "num_envs", "N", "copies of the build to launch, or games to wait for (default: 1)"),
         ("--wait-for-play", "wait_for_play", None, "after Stop in the Editor, wait for the next Play"),
         (
             "--num-areas",
             "num_areas",
             "N",
-            "training areas for the scene's TrainingAreaReplicator (default: 1)",
+            "areas for Unity's TrainingAreaReplicator, or instances in each Python game (default: 1)",
         ),
+        ("--frame-stack", "frame_stack", "N", "show a Python game's agents their last N frames"),
+        ("--image-size", "image_size", "WIDTHxHEIGHT", "resize a Python game's images"),
+        ("--grayscale", "grayscale", None, "drop the colors of a Python game's images"),
         (
             "--base-port",
             "base_port",
@@ -113,7 +121,7 @@ def learn_parser(program: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog=program,
         usage="%(prog)s [CONFIG] [--run-id NAME] [--env GAME] [more flags]",
-        description="Train the agents of a Unity ML-Agents game. Flags override the config.",
+        description="Train the agents of a Unity ML-Agents game, or a Python one. Flags override the config.",
     )
     parser.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a YAML file; optional")
     parser.add_argument(
@@ -139,7 +147,9 @@ def add_setting_flags(parser: argparse.ArgumentParser, titles: Iterable[str]) ->
             group.add_argument(*names.split(), dest=setting, default=None, help=explanation, **kind)
         if title == "the game":
             group.add_argument(
-                "--env-args", nargs=argparse.REMAINDER, help="pass all that follows to the build"
+                "--env-args",
+                nargs=argparse.REMAINDER,
+                help="pass all that follows to the build, or as KEY=VALUE to a Python game",
             )
 
 

@@ -16,6 +16,8 @@ _CLOSE_LOGOFF_SHUTDOWN = (2, 5, 6)  # Windows' console events
 def stop_on_interrupt(request_stop: Callable[[], None]) -> Iterator[None]:
     """No KeyboardInterrupt is raised inside, so a second Ctrl+C cannot cut a save short."""
     numbers = [getattr(signal, name) for name in _SIGNAL_NAMES if hasattr(signal, name)]
+    if threading.current_thread() is not threading.main_thread():  # which alone gets signals
+        numbers = []
     # Under nohup, a closed terminal is meant to change nothing.
     numbers = [n for n in numbers if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
     previous = {number: signal.signal(number, lambda *_: request_stop()) for number in numbers}
@@ -24,7 +26,7 @@ def stop_on_interrupt(request_stop: Callable[[], None]) -> Iterator[None]:
             yield
     finally:
         for number, handler in previous.items():
-            signal.signal(number, handler)
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)  # None: not set from Python
 
 
 @contextlib.contextmanager

@@ -91,19 +91,13 @@ def _eval_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _eval(arguments: argparse.Namespace) -> None:
-    from trainer.config.loading import load_settings, settings_to_replay
-    from trainer.storage.folder import RunFolder
-    from trainer.tools.evaluate import Evaluation, describe_scores
-    from trainer.tools.runs import find_run
+    from trainer.tools.evaluate import Evaluation, describe_scores, lineup_of, settings_to_evaluate
+    from trainer.tools.runs import find_run_or_model
 
-    source: RunFolder | Path = Path(arguments.source).expanduser()
-    if not arguments.source.lower().endswith(".onnx"):
-        source = find_run(arguments.source, arguments.results_dir)
-    if isinstance(source, RunFolder) and not arguments.config and source.configuration.is_file():
-        settings = settings_to_replay(source.configuration, overrides_of(arguments), ask)
-    else:
-        settings = load_settings(arguments.config, overrides_of(arguments), ask, is_for_a_run=False)
-    evaluation, stop = Evaluation(source, settings, arguments.is_deterministic, _say), threading.Event()
+    source = find_run_or_model(arguments.source, arguments.results_dir)
+    settings = settings_to_evaluate(source, arguments.config, overrides_of(arguments), ask)
+    evaluation = Evaluation(lineup_of(source, settings, _say), settings, arguments.is_deterministic, _say)
+    stop = threading.Event()
     with stop_on_interrupt(stop.set):
         scores = evaluation.run(arguments.episodes, stop.is_set)
     print(json.dumps(scores, indent=2) if arguments.json else printable(describe_scores(scores)))

@@ -6,8 +6,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from communicator import limits
 from communicator.errors import GameError
 from communicator.game import Actions, Orders, Parameter, Responder, Stat, Steps
@@ -53,6 +51,8 @@ class Collector:
         self._curriculum, self._league = curriculum, league
         self._told: dict[int, dict[str, Parameter]] = {}  # by game: the parameters that it has
         self._outdated_games: set[int] = set()
+        self._set_parameters: dict[str, Parameter] = {}  # by a callback, in place of the config's
+        self._parameters_have_changed = False
         self._games_to_reset: set[int] = set()
         self._shapes: dict[str, object] = {}  # by behavior
         self._lock = threading.Lock()
@@ -87,7 +87,7 @@ class Collector:
     def respond(self, game: int, steps: Steps) -> Actions:
         with self._lock:
             if self._is_closed or game in self._games_to_reset:
-                return _idle_actions(steps)
+                return Actions.idle(steps)
             brain = self.brains.get(steps.behavior)
             if brain is None:
                 brain = self._brain_source.create(steps)
@@ -109,8 +109,8 @@ class Collector:
                 brain.games_in_exchange.discard(game)
             # Without training, restored measures must not move a lesson on.
             met = self._curriculum.advance() if self._on_save else []
-            if met:
-                self._outdated_games = set(self._told)
+            if met or self._parameters_have_changed:
+                self._outdated_games, self._parameters_have_changed = set(self._told), False
             if self._league.advance() or any(criteria.require_reset for criteria in met):
                 self._games_to_reset = set(self._told)
                 for other in self._told:
@@ -122,10 +122,16 @@ class Collector:
             self._games_to_reset.discard(game)
             self._outdated_games.discard(game)
             # Sending a sampler again would restart it from its seed.
-            before, self._told[game] = self._told.get(game, {}), self._curriculum.values(game)
+            before = self._told.get(game, {})
+            self._told[game] = self._curriculum.values(game) | self._set_parameters
             return Orders(
                 {name: new for name, new in self._told[game].items() if before.get(name) != new}, reset
             )
+
+    def set_parameter(self, name: str, parameter: Parameter) -> None:
+        """Takes no lock, since a game may hold it for as long as the learner waits for this thread."""
+        self._set_parameters = self._set_parameters | {name: parameter}
+        self._parameters_have_changed = True
 
     def forget_agents(self, game: int) -> None:
         with self._lock:
@@ -178,8 +184,8 @@ class _GameResponder:
     def check(self, first_steps: Steps) -> None:
         self.collector.check(first_steps)
 
-    def respond(self, steps: Steps) -> Actions:
-        return self.collector.respond(self.game, steps)
+    def respond(self, exchange: Sequence[Steps]) -> list[Actions]:
+        return [self.collector.respond(self.game, steps) for steps in exchange]
 
     def take_orders(self) -> Orders | None:
         return self.collector.take_orders(self.game)
@@ -192,10 +198,3 @@ class _GameResponder:
 
     def notify(self, message: str, is_warning: bool = False) -> None:
         self.collector.emit(Notice(self.label + message, is_warning))
-
-
-def _idle_actions(steps: Steps) -> Actions:
-    count, spec = steps.decision_count, steps.spec.action_spec
-    return Actions(
-        np.zeros((count, spec.continuous_size), np.float32), np.zeros((count, spec.discrete_size), np.int64)
-    )

@@ -25,7 +25,7 @@ class Pacing:
             self._buffer_size = max(hyper.buffer_size, hyper.batch_size)
             # What was new to the old policy no longer is, so its steps would hold exploration back.
             seeks_novelty = settings.reward_signals.curiosity or settings.reward_signals.rnd
-            self._overlap = 0.0 if seeks_novelty else _OVERLAP * self._buffer_size
+            self._overlap = 0.0 if seeks_novelty or settings.is_plugin else _OVERLAP * self._buffer_size
             self._credit_steps, self._sequence_length = settings.credit_steps, settings.sequence_length
         self.restart()
 

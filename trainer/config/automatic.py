@@ -61,14 +61,16 @@ class Choice(NamedTuple):
 def choose(scene: Scene, given: Tree, play: Play | None = None) -> tuple[BehaviorSettings, list[Choice]]:
     """What the user has `given` wins, and the choices fit themselves to it."""
     trainer_type = given.get("trainer_type") or ("poca" if scene.has_groups else "ppo")
-    sequence_length = _checked(given | {"trainer_type": trainer_type}, given).sequence_length
+    plain = _checked(given | {"trainer_type": trainer_type}, given)
     rules = [
         *_schedule(scene),
-        *(_off_policy(scene) if trainer_type == "sac" else _on_policy(scene, sequence_length)),
+        *(_off_policy(scene) if trainer_type == "sac" else _on_policy(scene, plain.sequence_length)),
         *_network(scene.spec),
         *_teams(scene),
         *(_rewards(scene.spec, play) if play else ()),
     ]
+    if plain.is_plugin:  # its author knows its hyperparameters best
+        rules = [choice for choice in rules if choice.path[0] != "hyperparameters"]
     choices = [choice for choice in rules if not _is_given(choice.path, given)]
     # Naming another reward signal would otherwise turn the game's own off.
     tree: Tree = {"reward_signals": {"extrinsic": {}}}

@@ -7,12 +7,14 @@ from pydantic import (
     SerializeAsAny,
     SerializerFunctionWrapHandler,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_serializer,
     model_validator,
 )
 
-from trainer.config.fields import Count, CountOrZero, Fraction, NonNegative, PathText, Positive, Section
+from trainer.config import plugins
+from trainer.config.fields import Code, Count, CountOrZero, Fraction, NonNegative, PathText, Positive, Section
 
 Schedule = Literal["linear", "constant"]
 
@@ -81,6 +83,7 @@ class NetworkSettings(Section):
     memory: MemorySettings | None = None
     goal_conditioning_type: Literal["hyper", "none"] = "hyper"
     deterministic: bool = False
+    encoder: Code | None = None
 
 
 class RewardSettings(Section):
@@ -171,20 +174,36 @@ class BehaviorSettings(Section):
     self_play: SelfPlaySettings | None = None
     behavioral_cloning: CloningSettings | None = None
 
+    @field_validator("trainer_type", mode="wrap")
+    @classmethod
+    def _may_be_a_plugin(cls, name: Any, check: ValidatorFunctionWrapHandler) -> str:
+        return name if str(name) not in HYPERPARAMETERS and plugins.is_installed(str(name)) else check(name)
+
     @field_validator("hyperparameters", mode="before")
     @classmethod
     def _those_of_the_trainer_type(cls, value: Any, info: ValidationInfo) -> Hyperparameters:
-        return Hyperparameters.variant(HYPERPARAMETERS, info.data.get("trainer_type"), value)
+        name = info.data.get("trainer_type")
+        if name and name not in HYPERPARAMETERS:
+            return plugins.load(name).Hyperparameters.model_validate(value)
+        return Hyperparameters.variant(HYPERPARAMETERS, name, value)
 
     @model_validator(mode="after")
     def _sequences_fit_in_a_batch(self) -> Self:
         memory, batch_size = self.network_settings.memory, self.hyperparameters.batch_size
+        if memory and self.is_plugin:
+            raise ValueError(
+                f"'{self.trainer_type}' is a plugin, and cannot train a memory. Remove 'memory'."
+            )
         if memory and memory.sequence_length > batch_size:
             raise ValueError(
                 f"sequence_length ({memory.sequence_length}) is above batch_size ({batch_size}). "
                 "Lower the first or raise the second."
             )
         return self
+
+    @property
+    def is_plugin(self) -> bool:
+        return self.trainer_type not in HYPERPARAMETERS
 
     @property
     def sequence_length(self) -> int:
@@ -194,9 +213,8 @@ class BehaviorSettings(Section):
     @property
     def credit_steps(self) -> float:
         """How many steps back a reward reaches through an on-policy algorithm's advantages."""
-        assert isinstance(self.hyperparameters, OnPolicyHyperparameters)
         gamma = max(signal.gamma for signal in self.reward_signals.enabled().values())
-        return 1 / max(1 - gamma * self.hyperparameters.lambd, 1 / self.time_horizon)
+        return 1 / max(1 - gamma * getattr(self.hyperparameters, "lambd", 1), 1 / self.time_horizon)
 
     @property
     def networks(self) -> dict[str, NetworkSettings]:

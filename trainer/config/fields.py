@@ -1,11 +1,20 @@
 """The kinds of value that settings have. Values arrive as the text that the user typed."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    model_validator,
+)
 
 INT32_MAX = 2**31 - 1
 _FLOAT32_MAX = 3.4e38
@@ -26,6 +35,21 @@ def _has_known_home(path: str) -> str:
     return path
 
 
+def code_name(code: str | Callable[..., Any]) -> str:
+    if isinstance(code, str):
+        return code
+    named = code if hasattr(code, "__qualname__") else type(code)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def _is_code(code: Any) -> Any:
+    if not (callable(code) or re.fullmatch(r"[\w.]+:[\w.<>]+", str(code))):
+        raise ValueError(f"'{code}' is not MODULE:CLASS. Write it like my_networks:MyEncoder.")
+    return code
+
+
+# A class, or its name. It is saved as its name.
+Code = Annotated[Any, AfterValidator(_is_code), PlainSerializer(code_name, when_used="json")]
 PathText = Annotated[str, AfterValidator(_has_known_home)]
 Integer = Annotated[int, BeforeValidator(_expand_exponent)]
 Count = Annotated[Integer, Field(ge=1)]

@@ -1,25 +1,25 @@
 """Finds the config that a command means: a file, or the one that a run saved."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from trainer.config import trust
+from trainer.config.fields import code_name
 from trainer.config.overrides import Override, apply_overrides, is_for_the_run
 from trainer.config.resolving import resolve
-from trainer.config.settings import SAVED_CONFIG_NAME, EnvSettings, RunSettings
+from trainer.config.settings import FRAME_SETTINGS, SAVED_CONFIG_NAME, EnvSettings, RunSettings
 from trainer.config.tree import Tree, same_value
 from trainer.config.yaml_reader import read_file
 from trainer.errors import TrainerError
 
 _LEARNING_SECTIONS = ("default_settings", "behaviors", "environment_parameters")
-_LAUNCH_FLAGS = {"env_path": "--env", "host": "--host", "env_args": "--env-args"}
 # mlagents-learn and formats 1 and 2 saved these whether or not the user had set them.
 _IMPLIED = {"max_lifetime_restarts": 10, "restarts_rate_limit_n": 1, "restarts_rate_limit_period_s": 60}
 _IMPLIED_PORT = 5005
 
 
 def load_settings(
-    path: Path | None,
+    config: Path | Tree | None,
     overrides: Sequence[Override] = (),
     confirm: Callable[[str], bool] = lambda _: False,
     is_for_a_run: bool = True,
@@ -30,26 +30,26 @@ def load_settings(
     `confirm` is asked before a run's own config gets to launch something that the user never has.
     """
     # Without a config, a behavior's settings can be checked only once it is known which run is meant.
-    settings = (
-        resolve(read_file(path), overrides) if path else resolve({}, list(filter(is_for_the_run, overrides)))
+    path, written = (config, read_file(config)) if isinstance(config, Path) else (None, config)
+    settings = resolve(
+        written or {}, overrides if config is not None else list(filter(is_for_the_run, overrides))
     )
     flags = settings.checkpoint_settings
     saved = flags.run_path / SAVED_CONFIG_NAME
     goes_on = is_for_a_run and (flags.resume or flags.inference) and saved.is_file()
-    if goes_on and path is None:
+    if goes_on and config is None:
         path, earlier = saved, _read_saved(saved)
         kept = {key: earlier[key] for key in _LEARNING_SECTIONS if key in earlier}
         settings = resolve(kept if flags.inference else kept | _kept_to_resume(earlier, settings), overrides)
-    elif path is None:
+    elif config is None:
         if is_for_a_run and flags.resume and not flags.inference and _is_in_a_run(saved, "*/*.pt"):
             raise TrainerError(f"{saved} is missing. Give the config that the run was trained with.")
         settings = resolve({}, overrides)
         settings.make_automatic(apply_overrides({"behaviors": {}, "default_settings": {}}, overrides))
-    # Even with a config: forgetting this flag would scramble every picture that the networks have learned.
-    if goes_on and not settings.env_settings.float_image_order and (before := saved_settings(saved)):
-        settings.env_settings.float_image_order = before.env_settings.float_image_order
+    if goes_on and (before := saved_settings(saved)):
+        _keep_pictures_as_learned(settings.env_settings, before.env_settings)
     if path and (path == saved or _is_in_a_run(path, "run_logs", "*/*.pt")):
-        _check_launch(settings.env_settings, path, overrides, confirm)
+        _check_launch(trust.risks(settings), path, overrides, confirm)
     return settings
 
 
@@ -63,7 +63,7 @@ def settings_to_replay(
     for key in ("seed", "base_port", "host", "wait_for_play"):
         kept["env_settings"].pop(key, None)
     settings = resolve(kept, overrides)
-    _check_launch(settings.env_settings, saved, overrides, confirm)
+    _check_launch(trust.game_risks(settings.env_settings), saved, overrides, confirm)
     return settings
 
 
@@ -109,15 +109,22 @@ def _kept_to_resume(earlier: Tree, flagged: RunSettings) -> Tree:
     }
 
 
+def _keep_pictures_as_learned(env: EnvSettings, before: EnvSettings) -> None:
+    """Even with a config: forgetting one of these flags would spoil all that the networks see."""
+    env.float_image_order = env.float_image_order or before.float_image_order
+    for name in set(FRAME_SETTINGS) - env.model_fields_set if env.is_python_game else ():
+        setattr(env, name, getattr(before, name))
+
+
 def _check_launch(
-    env: EnvSettings, path: Path, overrides: Sequence[Override], confirm: Callable[[str], bool]
+    risks: Iterable[trust.Risk], path: Path, overrides: Sequence[Override], confirm: Callable[[str], bool]
 ) -> None:
-    named = {override.key.rpartition(".")[2] for override in overrides}
-    unknown = [
-        key for key in trust.risky_settings(env) if key not in named and not trust.is_trusted(env, key)
+    named = [
+        (key.rpartition(".")[2], code_name(value) if callable(value) else value)
+        for key, value, _ in overrides
     ]
-    values = {"env_path": str(env.game_path), "host": env.host, "env_args": " ".join(env.env_args or ())}
-    wanted = " ".join(f"{flag} {values[key]}" for key, flag in _LAUNCH_FLAGS.items() if key in unknown)
+    unknown = [risk for risk in risks if (risk.setting, risk.value) not in named and not risk.is_trusted]
+    wanted = " ".join(risk.shown for risk in unknown)
     claim = f"{path} asks for what you have not used on this machine before: {wanted}"
     if unknown and not confirm(claim):
         raise TrainerError(

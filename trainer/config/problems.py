@@ -44,6 +44,13 @@ def explain(error: ValidationError, tree: Tree, within: Sequence[str] = ()) -> T
         line = _describe(problem, path)
         if origin.startswith("--set") and problem["type"] == "extra_forbidden":
             line = f"{line.removesuffix(_CHECK_INDENTATION)} {_USE_A_PATH}"
+        elif origin.startswith("the argument") and problem["type"] == "extra_forbidden":
+            close = _closest(str(path[-1]), [key for key, _, _ in _places(RunSettings, "")])
+            line = (
+                line.removesuffix(_CHECK_INDENTATION)
+                if close in (None, path[-1])
+                else f"Did you mean '{close}'?"
+            )
         lines.append(f"{origin}: {line}" if origin else line)
     lines = list(dict.fromkeys(lines))
     if len(lines) > _MOST_PROBLEMS_SHOWN:

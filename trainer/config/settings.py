@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PrivateAttr, field_validator
 
+from communicator import limits
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.fields import INT32_MAX, Count, Float32, Int32, Integer, PathText, Positive, Section
 from trainer.config.parameters import Parameter
@@ -16,6 +17,9 @@ from trainer.text import quoted
 
 MAX_GAMES = 1024
 SAVED_CONFIG_NAME = "configuration.yaml"
+FRAME_SETTINGS = ("frame_stack", "image_size", "grayscale")
+
+_Side = Annotated[Count, Field(le=limits.IMAGE_SIDE)]
 
 
 class EnvSettings(Section):
@@ -28,10 +32,21 @@ class EnvSettings(Section):
     timeout_wait: Positive = 60
     seed: Int32 = -1
     float_image_order: Literal["hwc", "chw"] | None = None
+    frame_stack: Annotated[Count, Field(le=64)] = 1
+    image_size: tuple[_Side, _Side] | None = None
+    grayscale: bool = False
     wait_for_play: bool = False
     max_lifetime_restarts: Integer | None = None
     restarts_rate_limit_n: Int32 | None = None
     restarts_rate_limit_period_s: Positive | None = None
+
+    @field_validator("image_size", mode="before")
+    @classmethod
+    def _is_width_by_height(cls, size: Any) -> Any:
+        sides = re.split(r"\s*[x,\u00d7]\s*", str(size).lower()) if isinstance(size, (str, int)) else size
+        if isinstance(sides, (list, tuple)) and len(sides) not in (1, 2):
+            raise ValueError("give a width and a height, such as 84x84.")
+        return [sides[0], sides[-1]] if isinstance(sides, (list, tuple)) else sides
 
     def drawn_seed(self) -> int:
         return self.seed if self.seed != -1 else secrets.randbelow(10000)
@@ -41,11 +56,19 @@ class EnvSettings(Section):
         return self.env_path in (None, "editor")
 
     @property
-    def game_path(self) -> Path | None:
-        """For any game that is a program or module from outside this package."""
-        if self.is_launched_by_hand or str(self.env_path).startswith("sample:"):
+    def is_python_game(self) -> bool:
+        """An "object:" is one that a program passed in, which only it can pass again."""
+        return str(self.env_path).startswith(("gym:", "python:", "object:"))
+
+    @property
+    def program(self) -> str | None:
+        """Where its code is, for a game that is a program or module of the user's choosing."""
+        name = str(self.env_path)
+        if name.startswith("python:") or (name.startswith("gym:") and name.count(":") > 1):
+            return f"{name} in {Path.cwd()}"
+        if self.is_launched_by_hand or self.is_python_game or name.startswith("sample:"):
             return None
-        return Path(str(self.env_path).strip()).expanduser().absolute()
+        return str(Path(name.strip()).expanduser().absolute())
 
 
 class EngineSettings(Section):

@@ -6,34 +6,55 @@ That word is kept outside the run, where a download cannot bring it along.
 import contextlib
 import hashlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import platformdirs
 
-from trainer.config.settings import EnvSettings
+from trainer.config.fields import code_name
+from trainer.config.settings import EnvSettings, RunSettings
 
 
-def risky_settings(env: EnvSettings) -> list[str]:
-    """Those that run a program, steer one, or open a port to other machines."""
-    names = ["env_path"] if env.game_path else []
-    names += ["env_args"] if env.env_args and not env.is_launched_by_hand else []
-    return names + (["host"] if env.host else [])
+class Risk(NamedTuple):
+    """A setting that runs code, steers it, or opens a port to other machines."""
+
+    setting: str
+    value: Any
+    shown: str
+    fact: list[Any]  # what the user vouches for
+
+    @property
+    def is_trusted(self) -> bool:
+        return self.token.is_file()
+
+    @property
+    def token(self) -> Path:
+        digest = hashlib.sha256(json.dumps(self.fact).encode()).hexdigest()
+        return platformdirs.user_state_path("trainer", appauthor=False) / "launched" / digest
 
 
-def is_trusted(env: EnvSettings, setting: str) -> bool:
-    return _token(env, setting).is_file()
+def game_risks(env: EnvSettings) -> Iterator[Risk]:
+    game = str(env.program or env.env_path)
+    if env.program:
+        yield Risk("env_path", env.env_path, f"--env {env.program}", [game, None])
+    if env.host:
+        yield Risk("host", env.host, f"--host {env.host}", [game, env.host])
+    if env.env_args and not env.is_launched_by_hand:
+        yield Risk("env_args", env.env_args, " ".join(["--env-args", *env.env_args]), [game, env.env_args])
 
 
-def trust(env: EnvSettings) -> None:
+def risks(settings: RunSettings) -> Iterator[Risk]:
+    blocks = filter(None, [settings.default_settings, *settings.behaviors.values()])
+    encoders = [network.encoder for block in blocks for network in block.networks.values()]
+    for name in dict.fromkeys(map(code_name, filter(None, encoders))):
+        yield Risk("encoder", name, f"--set encoder={name}", ["encoder", name, str(Path.cwd())])
+    yield from game_risks(settings.env_settings)
+
+
+def trust(settings: RunSettings) -> None:
     """If this cannot be stored, the user is asked again."""
-    for setting in risky_settings(env):
+    for risk in risks(settings):
         with contextlib.suppress(OSError):
-            token = _token(env, setting)
-            token.parent.mkdir(parents=True, exist_ok=True)
-            token.touch()
-
-
-def _token(env: EnvSettings, setting: str) -> Path:
-    fact = [str(env.game_path or env.env_path), None if setting == "env_path" else getattr(env, setting)]
-    digest = hashlib.sha256(json.dumps(fact).encode()).hexdigest()
-    return platformdirs.user_state_path("trainer", appauthor=False) / "launched" / digest
+            risk.token.parent.mkdir(parents=True, exist_ok=True)
+            risk.token.touch()

@@ -85,7 +85,8 @@ class _Bars(rich.progress.Progress):
 class Console:
     """Writes on a thread of its own, since Ctrl+S, a selection on Windows or a full pipe can block it."""
 
-    def __init__(self) -> None:
+    def __init__(self, only_warnings: bool = False) -> None:
+        self._only_warnings = only_warnings
         self._thread = ThreadPoolExecutor(1)
         self._waiting: deque[Future[None]] = deque()
         self._dropped_count = 0
@@ -100,10 +101,12 @@ class Console:
             auto_refresh=False,
             transient=True,
             expand=True,
-            disable=not sys.stdout.isatty(),
+            disable=only_warnings or not sys.stdout.isatty(),
         )
 
     def say(self, text: str, is_warning: bool = False) -> None:
+        if self._only_warnings and not is_warning:
+            return
         if self._count_waiting() >= _MAX_WAITING_LINES:
             self._dropped_count += 1
             return

@@ -57,6 +57,14 @@ SUCCESS_RATE = Metric(
     "Success",
     "success_rate",
 )
+EVALUATION = Metric(
+    "Evaluation/Mean Reward",
+    "the game's own reward",
+    "What a frozen copy of the policy earned on a separate game, with its group's. From trainer.Evaluator.",
+    "It follows the training reward.",
+    "If it is far lower, the agent has learned something that holds only in the training game. Vary that.",
+    aliases="eval/mean_reward",
+)
 STEPS = Metric(
     "Counters/Agent Steps",
     "decisions",
@@ -180,6 +188,7 @@ METRICS = (
     GROUP_REWARD,
     EPISODE_LENGTH,
     SUCCESS_RATE,
+    EVALUATION,
     Metric(
         "Environment/Lesson Number/<Parameter>",
         "lessons, from 0",

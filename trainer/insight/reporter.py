@@ -15,7 +15,7 @@ from trainer.insight import metrics
 from trainer.insight.console import Console, describe_behavior, summary_line
 from trainer.insight.diagnoses import Diagnosis, Doctor
 from trainer.insight.episode_log import EpisodeLog
-from trainer.insight.summaries import Tally
+from trainer.insight.summaries import Summary, Tally
 from trainer.insight.tensorboard_log import TensorBoardLog
 from trainer.insight.time_split import Stopwatch
 from trainer.storage.files import read_json, write_json
@@ -38,11 +38,13 @@ class _Behavior:
 
 
 class Reporter:
-    def __init__(self, settings: RunSettings, folder: RunFolder | None, console: Console) -> None:
+    def __init__(
+        self, settings: RunSettings, folder: RunFolder | None, console: Console, emit: events.Emit
+    ) -> None:
         """With no `folder`, as in inference, nothing is written."""
         self._settings = settings
         self._folder = folder
-        self._console = console
+        self._console, self._emit = console, emit
         self._behaviors: dict[str, _Behavior] = {}
         self._retry_times: dict[EpisodeLog | TensorBoardLog, float] = {}  # of those that are stuck
         self._stat_names: set[str] = set()
@@ -70,6 +72,8 @@ class Reporter:
                 self._add_behavior(event)
             case events.SettingsRevised(name) if log := self._behaviors[name].tensorboard:
                 log.add_settings(self._settings.of_behavior(name).to_yaml())
+            case events.Logged(name, step, figures) if log := self._behaviors[name].tensorboard:
+                log.add(Summary(events.Progress(step), 0.0, figures, {}))
             case events.Notice(text, is_warning):
                 self._console.say(text, is_warning)
         self._tell(self._doctor.examine(event))
@@ -186,3 +190,4 @@ class Reporter:
             summary.scalars.update({metric.tag: value for metric, value in figures.items()})
             summary.scalars["Is Training"] = 1.0
             behavior.tensorboard.add(summary)
+        self._emit(events.Summarized(event.behavior, event.progress.step, summary.scalars))

@@ -35,11 +35,15 @@ class TimeSplit(NamedTuple):
         env, blocks = settings.env_settings, [settings.of_behavior(one.behavior) for one in behaviors]
         has_cameras = any(len(s.shape) == IMAGE for one in behaviors for s in one.spec.observation_specs)
         if self.game == max(self):
+            if env.is_python_game and env.num_areas == 1:
+                return "step several instances together with --num-areas"
             if env.is_launched_by_hand and env.num_envs == 1:
                 return "build the game and pass it with --env"
             has_free_cores = env.num_envs < (os.cpu_count() or 1) - 2
             return "run more copies with --num-envs" if has_free_cores else "put more agents in the scene"
         if self.acting == max(self):
+            if env.is_python_game and not has_cameras:
+                return "step more instances together with --num-areas"
             return "make the cameras smaller" if has_cameras else "let more agents decide in each step"
         is_large = has_cameras or any(b.network_settings.hidden_units >= _LARGE_NETWORK for b in blocks)
         if is_large and settings.torch_settings.device in (None, "cpu"):

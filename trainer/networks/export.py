@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from trainer.networks.actions import ActionDistribution
 from trainer.networks.actor import Actor
 from trainer.networks.dense import joined
-from trainer.networks.kinds import ENTITIES
+from trainer.networks.kinds import BARRACUDA_KEY, ENTITIES, INTERFACE_KEY
 from trainer.networks.onnx_graph import OnnxGraph
 
 _UNITY_MODEL_VERSION = 3
@@ -86,7 +86,7 @@ class _ActingGraph(_ActorGraph):
         return outputs
 
 
-def unity_graph(actor: Actor, for_barracuda: bool = False) -> OnnxGraph:
+def unity_graph(actor: Actor, for_barracuda: bool = False, interface: str = "") -> OnnxGraph:
     actions = actor.spec.action_spec
     module = _UnityGraph(actor, for_barracuda)
     constants: dict[str, Any] = {
@@ -97,7 +97,10 @@ def unity_graph(actor: Actor, for_barracuda: bool = False) -> OnnxGraph:
         constants["continuous_action_output_shape"] = [actions.continuous_size]
     if actions.discrete_branches:
         constants["discrete_action_output_shape"] = [actions.discrete_branches]
-    return OnnxGraph(module, module.examples(), constants)
+    metadata = {INTERFACE_KEY: interface} if interface else {}
+    if for_barracuda and any(len(sensor.shape) == ENTITIES for sensor in actor.spec.observation_specs):
+        metadata[BARRACUDA_KEY] = "yes"
+    return OnnxGraph(module, module.examples(), constants, metadata)
 
 
 def acting_graph(actor: Actor) -> OnnxGraph:

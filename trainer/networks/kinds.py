@@ -12,10 +12,14 @@ VECTOR, ENTITIES, IMAGE = 1, 2, 3
 # The shortest side of an image that each vis_encode_type can take.
 SMALLEST_IMAGE = {"nature_cnn": 36, "simple": 20, "resnet": 15, "match3": 5, "fully_connected": 1}
 
+# In a model's metadata, where they apply.
+INTERFACE_KEY = "trainer.interface"  # a Python game's spaces
+BARRACUDA_KEY = "trainer.swaps_buffer_axes"
+
 
 def steering_goals(spec: BehaviorSpec, settings: NetworkSettings) -> list[int]:
     """The sensors that feed the hypernetwork. Other goal signals are plain observations."""
-    if settings.goal_conditioning_type == "none":
+    if settings.goal_conditioning_type == "none" or settings.encoder:
         return []
     return [
         index

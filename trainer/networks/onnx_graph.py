@@ -14,7 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, fx, nn
 from torch.nn import functional
 
-from trainer.networks.onnx_operators import TRANSLATIONS
+from trainer.networks.onnx_operators import Untranslatable, translate
 
 OPSET = 9
 IR_VERSION = 6
@@ -24,8 +24,20 @@ _BATCH_AXIS = "batch"
 class _Tracer(fx.Tracer):
     proxy_buffer_attributes = True
 
+    def __init__(self, examples: Mapping[str, Tensor]) -> None:
+        super().__init__()
+        self._examples = examples
+
     def is_leaf_module(self, module: nn.Module, qualified_name: str) -> bool:
         return False
+
+    def to_bool(self, obj: fx.Proxy) -> bool:
+        """A question about shapes always has the same answer."""
+        interpreter = fx.Interpreter(self.root, garbage_collect_values=False, graph=self.graph)
+        interpreter.run(self._examples)
+        if isinstance(answer := interpreter.env[obj.node], Tensor):
+            raise Untranslatable("an 'if' or a loop that depends on a tensor's values")
+        return bool(answer)
 
 
 class OnnxGraph:
@@ -35,12 +47,17 @@ class OnnxGraph:
     """
 
     def __init__(
-        self, module: nn.Module, examples: Mapping[str, Tensor], constants: Mapping[str, Any] | None = None
+        self,
+        module: nn.Module,
+        examples: Mapping[str, Tensor],
+        constants: Mapping[str, Any] | None = None,
+        metadata: dict[str, str] | None = None,
     ) -> None:
         """`examples` give the inputs' shapes. `constants` become outputs that are stored, not computed."""
         self._module = module
         self._examples = examples
         self.multiplications = 0  # for one agent, in its layers
+        self.output_shape = torch.Size()  # of the operation being translated
         self._weight_names: set[str] = set()
         self._model = helper.make_model(
             helper.make_graph([], "policy", [], []),
@@ -48,10 +65,11 @@ class OnnxGraph:
             ir_version=IR_VERSION,
             producer_name="trainer",
         )
+        helper.set_model_props(self._model, metadata or {})
         graph = self._model.graph
         graph.input.extend(_batched(name, example) for name, example in examples.items())
         with torch.no_grad():
-            self._translate(_Tracer().trace(module))
+            self._translate(_Tracer(examples).trace(module))
         for name, value in (constants or {}).items():
             # Barracuda finds a constant only as an initializer that bears the output's own name.
             stored = np.array(value, np.float32)
@@ -99,11 +117,16 @@ class OnnxGraph:
         interpreter = fx.Interpreter(self._module, garbage_collect_values=False, graph=traced)
         interpreter.run(self._examples)
 
-        names: dict[fx.Node, str] = {}
+        names: dict[fx.Node, Any] = {}  # a size stands for itself
         self._shapes: dict[str, torch.Size] = {}
         for node in traced.nodes:
             if node not in needed or node.op == "placeholder":
                 continue
+            value = interpreter.env[node]
+            if isinstance(value, (int, float, torch.Size, torch.dtype, torch.device)):
+                names[node] = value
+                continue
+            self.output_shape = getattr(value, "shape", torch.Size())
             if node.op == "get_attr":
                 names[node] = str(node.target)
                 self._weight_names.add(names[node])
@@ -112,10 +135,10 @@ class OnnxGraph:
             else:
                 arguments: Any = fx.map_arg(node.args, names.__getitem__)
                 keywords: Any = fx.map_arg(node.kwargs, names.__getitem__)
-                names[node] = TRANSLATIONS[node.target](self, *arguments, **keywords)
-            self._shapes[names[node]] = shape = interpreter.env[node].shape
+                names[node] = translate(self, node.target, arguments, keywords)
+            self._shapes[names[node]] = self.output_shape
             if node.target in (functional.linear, torch.conv2d):
-                self.multiplications += shape.numel() * self._shapes[arguments[1]][1:].numel()
+                self.multiplications += self.output_shape.numel() * self._shapes[arguments[1]][1:].numel()
         for name, node in outputs.items():
             self._rename(names[node], name)
             self._model.graph.output.append(_batched(name, interpreter.env[node]))

@@ -10,6 +10,7 @@ from trainer.config.behavior import NetworkSettings
 from trainer.networks import attention
 from trainer.networks.dense import joined
 from trainer.networks.kinds import ENTITIES, IMAGE, steering_goals
+from trainer.networks.own_encoder import OwnEncoder
 from trainer.networks.vision import ImageEncoder
 
 
@@ -27,6 +28,12 @@ class Senses(nn.Module):
     def __init__(self, spec: BehaviorSpec, settings: NetworkSettings) -> None:
         super().__init__()
         shapes = {i: sensor.shape for i, sensor in enumerate(spec.observation_specs) if all(sensor.shape)}
+        self.own = None
+        if settings.encoder:
+            self.own, shapes = (
+                OwnEncoder(settings.encoder, [sensor.shape for sensor in spec.observation_specs]),
+                {},
+            )
         self._buffers_at = [index for index, shape in shapes.items() if len(shape) == ENTITIES]
         self._goals_at = steering_goals(spec, settings)
         self.encoders = nn.ModuleDict()  # by sensor index
@@ -38,7 +45,7 @@ class Senses(nn.Module):
             elif len(shape) != ENTITIES:
                 sizes[index] = shape[0]
                 self.encoders[str(index)] = nn.Identity()
-        self.size = sum(sizes.values())
+        self.size = self.own.size if self.own else sum(sizes.values())
         self.goal_size = sum(sizes[index] for index in self._goals_at)
         if self._buffers_at:
             self.attention = attention.Attention([shapes[index] for index in self._buffers_at], self.size)
@@ -46,9 +53,11 @@ class Senses(nn.Module):
 
     @property
     def has_weights(self) -> bool:
-        return any(True for _ in self.parameters())
+        return any(weights.requires_grad for weights in self.parameters())
 
     def forward(self, scaled: Sequence[Tensor]) -> Percept:
+        if self.own:
+            return Percept(self.own(scaled), None)
         encoded = {int(index): encoder(scaled[int(index)]) for index, encoder in self.encoders.items()}
         parts = [joined(list(encoded.values()))] if encoded else []
         if self._buffers_at:

@@ -45,10 +45,7 @@ class Signals:
             # Normalizers stay on the CPU, like the actor's.
             scaling, model.scaling = model.scaling, None  # type: ignore[assignment]
             model.to(feeder.device).scaling = scaling
-        self._optimizers = {
-            name: Adam(weights for weights in model.parameters() if weights.requires_grad)
-            for name, model in self._models.items()
-        }
+        self._optimizers = {name: Adam(model.parameters()) for name, model in self._models.items()}
         self.gammas = np.array([signal.gamma for signal in enabled.values()])
         self.ignore_endings = np.array(
             [name in self._models and self._models[name].ignores_endings for name in enabled]
@@ -100,6 +97,14 @@ class Signals:
                 self._optimizers[name].minimize(loss, self._settings[name].learning_rate)  # type: ignore[attr-defined]
                 for tag, value in figures.items():
                     self._figures[tag].append(value.detach())
+
+    def learn_epoch(self, steps: Transitions, batch_size: int, random: torch.Generator | None = None) -> None:
+        """One shuffled pass, less its partial minibatch."""
+        if self._models:
+            count = len(steps.rows)
+            order = torch.randperm(count, generator=random, device="cpu").numpy()
+            rows = steps.rows[order[: max(count - count % batch_size, batch_size)]]
+            self.learn(steps._replace(rows=rows, outcome_rows=rows + 1), batch_size)
 
     def take_metrics(self) -> dict[str, float]:
         figures, self._figures = self._figures, defaultdict(list)

@@ -84,6 +84,7 @@ class BrainFactory:
             first_steps.uses_barracuda,
             first_steps.float_image_order,
             self._is_training,
+            first_steps.interface,
         )
         standing, graph = self._learner.add(request)
         start, last_step = standing.progress, None

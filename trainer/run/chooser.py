@@ -10,6 +10,9 @@ from trainer.events import Notice
 from trainer.run.start import StartingPoint
 from trainer.storage.folder import RunFolder
 
+# A run may come from anyone, so the code that it names is not imported on its word.
+_NOT_INHERITED = {"deterministic", "encoder"}
+
 
 class Chooser:
     def __init__(self, settings: RunSettings, start: StartingPoint) -> None:
@@ -57,5 +60,5 @@ class Chooser:
             return given
         donor_run = saved_settings(RunFolder(path.absolute().parents[1]).configuration)
         donor = (donor_run and donor_run.find_behavior(name)) or BehaviorSettings()
-        kept: Tree = {"network_settings": donor.network_settings.model_dump(exclude={"deterministic"})}
+        kept: Tree = {"network_settings": donor.network_settings.model_dump(exclude=_NOT_INHERITED)}
         return merged(kept | ({"trainer_type": "sac"} if donor.trainer_type == "sac" else {}), given)

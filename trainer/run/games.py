@@ -2,25 +2,49 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from communicator.game import Game
+from communicator.restarts import RestartLimits
 from communicator.unity import side_channels
 from communicator.unity.builds import find_executable
 from communicator.unity.conversation import Setup
 from communicator.unity.editor import EDITOR_PORT, EditorGame
 from communicator.unity.player import Launch, PlayerGame
-from communicator.unity.restarts import RestartLimits
 from trainer.collect.collector import Collector
 from trainer.config.fields import INT32_MAX
-from trainer.config.settings import EnvSettings, RunSettings
+from trainer.config.settings import FRAME_SETTINGS, EnvSettings, RunSettings
 from trainer.errors import TrainerError
+from trainer.run.python_games import create_python_games
+from trainer.unity.side_channel.post import Post
+from trainer.unity.side_channel.side_channel import SideChannel
 from unity_sample import SCENES
 
 
-def create_games(settings: RunSettings, seed: int, log_folder: Path, is_training: bool) -> list[Game]:
+class Extras(NamedTuple):
+    """What a program passes in, and no setting can hold."""
+
+    game: Any = None  # environments, or a function that makes one
+    side_channels: Sequence[SideChannel] = ()
+
+
+NO_EXTRAS = Extras()
+
+
+def create_games(
+    settings: RunSettings, seed: int, log_folder: Path, is_training: bool, extras: Extras = NO_EXTRAS
+) -> list[Game]:
     env, engine = settings.env_settings, settings.engine_settings
+    limits = _restart_limits(env, is_training)
+    if env.is_python_game:
+        if extras.side_channels:
+            raise TrainerError("Side channels reach only Unity games. Leave them out.")
+        return create_python_games(env, extras.game, seed, log_folder, limits)
+    if changed := [name for name in FRAME_SETTINGS if getattr(env, name) != getattr(EnvSettings(), name)]:
+        raise TrainerError(f"{changed[0]} is for Python games. In Unity, set that on the sensor component.")
+    post = Post(extras.side_channels) if extras.side_channels else None
     if env.base_port and env.base_port + env.num_envs > 2**16:
         raise TrainerError(
             f"{env.num_envs} games from port {env.base_port} pass port 65535. Lower --base-port."
@@ -28,12 +52,11 @@ def create_games(settings: RunSettings, seed: int, log_folder: Path, is_training
     if env.is_launched_by_hand:
         waits = env.wait_for_play or env.num_envs > 1
         return [
-            EditorGame(_setup(settings, seed, index), env.host, ports, waits)
+            EditorGame(_setup(settings, seed, index, post), env.host, ports, waits)
             for index, ports in enumerate(_ports_to_wait_on(env))
         ]
 
-    command = _command(str(env.env_path))
-    limits = _restart_limits(env, is_training)
+    command = build_command(str(env.env_path))
     games: list[Game] = []
     for index in range(env.num_envs):
         launch = Launch(
@@ -45,7 +68,7 @@ def create_games(settings: RunSettings, seed: int, log_folder: Path, is_training
             port=env.base_port + index if env.base_port else 0,
             timeout_seconds=env.timeout_wait,
         )
-        games.append(PlayerGame(_setup(settings, seed, index), launch, limits))
+        games.append(PlayerGame(_setup(settings, seed, index, post), launch, limits))
     return games
 
 
@@ -85,20 +108,21 @@ def _restart_limits(env: EnvSettings, is_training: bool) -> RestartLimits:
     return RestartLimits(-1 if lifetime is None else lifetime, per_period, period, after_quitting=is_training)
 
 
-def _command(env_path: str) -> list[str]:
+def build_command(env_path: str) -> list[str]:
     kind, _, name = env_path.partition(":")
     if kind == "sample":
         if name not in SCENES:
             known = ", ".join(f"sample:{scene}" for scene in SCENES)
             raise TrainerError(f"There is no sample '{name}'. Use {known}.")
         return [sys.executable, "-P", "-m", "unity_sample", name]
-    if kind in ("gym", "python", "screen") and name:
-        raise TrainerError(f"'{kind}:' games are not supported yet. Give --env a Unity build, or a sample.")
+    if kind == "screen" and name:
+        raise TrainerError("'screen:' games are not supported yet. Give --env another kind of game.")
     return [str(find_executable(env_path))]
 
 
-def _setup(settings: RunSettings, seed: int, game: int) -> Setup:
+def _setup(settings: RunSettings, seed: int, game: int, post: Post | None) -> Setup:
     engine = settings.engine_settings.model_dump(exclude={"no_graphics", "no_graphics_monitor"})
     env = settings.env_settings
     side_channel = side_channels.engine_settings(**engine)
-    return Setup((seed + game) & INT32_MAX, env.num_areas, side_channel, env.float_image_order)
+    mailbox = post.new_mailbox() if post else None
+    return Setup((seed + game) & INT32_MAX, env.num_areas, side_channel, env.float_image_order, mailbox)

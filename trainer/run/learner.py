@@ -5,12 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from mlagents_envs.base_env import BehaviorSpec
 from torch import nn
 
 from trainer.algorithms.cloning import Cloning
 from trainer.algorithms.feeding import Feeder
+from trainer.algorithms.plugin import Plugged
 from trainer.algorithms.poca import POCA
 from trainer.algorithms.ppo import PPO
 from trainer.algorithms.sac import SAC
@@ -53,27 +55,30 @@ class Learner:
         emit: Emit,
         device: torch.device = _CPU,
         uses_barracuda: bool = False,
+        interface: str = "",
     ) -> None:
         self._behavior = behavior
         self._settings = settings
         self._emit = emit
         self._diverged_in_a_row = 0
         self._layout = layout_of(spec, settings)
-        self._uses_barracuda = uses_barracuda
+        self._uses_barracuda, self._interface = uses_barracuda, interface
         network, hyper = settings.network_settings, settings.hyperparameters
         # Built and traced on the CPU, so that a seed gives the same first weights on every device.
         torch.manual_seed(seed)
         self._actor = actor = Actor(spec, network, squashed=isinstance(hyper, SACHyperparameters))
+        if actor.senses.own:
+            actor.senses.own.require_exportable()
         self._acting_graph = acting_graph(actor)
-        self._unity_graph = unity_graph(actor, uses_barracuda)
+        self._unity_graph = unity_graph(actor, uses_barracuda, interface)
         for part in (actor.senses, actor.encoder, actor.head):
             part.to(device)
 
         self._feeder = feeder = Feeder(actor, device)
         self._signals = signals = Signals(feeder, settings.reward_signals)
         inputs, signal_count = actor.senses.size, len(signals.names)
-        critic: StateCritic | TwinCritic
-        self._algorithm: PPO | SAC
+        critic: nn.Module
+        self._algorithm: PPO | SAC | Plugged
         self._replay_files = None
         self._cloning: Cloning | None = None
         if isinstance(hyper, SACHyperparameters):
@@ -81,6 +86,9 @@ class Learner:
             replay = Replay(spec, replay_capacity(settings), settings.sequence_length)
             self._algorithm = SAC(feeder, critic, signals, replay, settings, seed + 1)
             self._replay_files = ReplayFiles(replay, settings.sequence_length)
+        elif settings.is_plugin:
+            self._algorithm = Plugged(feeder, signals, settings)
+            critic = self._algorithm.algorithm
         elif settings.trainer_type == "poca":
             critic = TeamCritic(inputs, spec.action_spec, network, signal_count).to(device)
             self._algorithm = POCA(feeder, critic, signals, settings, seed + 1)
@@ -161,6 +169,7 @@ class Learner:
             "behavior": self._behavior,
             "layout": self._layout,
             "uses_barracuda": self._uses_barracuda,
+            "interface": self._interface,
             "self_play": packed_roster(roster, self._acting_graph) if roster else None,
             "recent_rewards": rewards,
             "acting_random": standing.random,
@@ -169,10 +178,13 @@ class Learner:
             **standing.progress._asdict(),
             **copied(self._state(), _CPU),
         }
+        model = self.model()
+        if self._actor.senses.own:
+            state["model"] = torch.from_numpy(np.frombuffer(model or b"", np.uint8).copy())
         saves_replay = getattr(self._settings.hyperparameters, "save_replay_buffer", False)
         return Snapshot(
             state,
-            self.model(),
+            model,
             self._replay_files.unsaved() if self._replay_files and saves_replay else None,
             sum(rewards) / len(rewards) if rewards else None,
             self._settings.keep_checkpoints,

@@ -15,6 +15,7 @@ from typing import Any
 
 from mlagents_envs.base_env import BehaviorSpec
 
+from communicator import user_code
 from communicator.processes import Child
 from trainer.collect.brain import Standing
 from trainer.collect.collector import Save
@@ -49,6 +50,7 @@ class NewLearner:
     uses_barracuda: bool
     float_image_order: str
     is_training: bool
+    interface: str
 
 
 @dataclass(frozen=True)
@@ -96,13 +98,17 @@ class LearnerLink:
         """Creates a behavior's networks. Returns where it stands, and its acting graph."""
         if self._device_chosen:
             self._device_chosen.result()
-        return self._ask("add", request).result()
+        return self._ask("add", user_code.pack(request)).result()
 
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]:
         return self._ask("update", behavior, trajectories, step)
 
     def keep_best(self, behavior: str, score: Score) -> None:
         self._ask("keep_best", self._folder, behavior, score)
+
+    def model(self, behavior: str) -> Future[bytes | None]:
+        """For Unity, as of the latest update that has been asked for."""
+        return self._ask("model", behavior)
 
     def save(self, save: Save) -> None:
         """Waits for nothing. Events tell how it goes."""

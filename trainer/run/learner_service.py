@@ -4,8 +4,6 @@ import contextlib
 import os
 import pickle
 import queue
-import signal
-import sys
 import threading
 import traceback
 import warnings
@@ -15,6 +13,9 @@ from typing import Any, BinaryIO
 
 import torch
 
+from communicator import user_code
+from communicator.errors import GameError
+from communicator.processes import take_pipes
 from trainer.collect.brain import Standing
 from trainer.collect.collector import Save
 from trainer.collect.judge import Score
@@ -59,7 +60,8 @@ class LearnerService:
         self._send(Notice(describe_device(self._device, was_chosen=name is not None)))
         self._reply(None)
 
-    def add(self, request: NewLearner) -> None:
+    def add(self, packed: bytes) -> None:
+        request: NewLearner = user_code.unpack(packed)
         behavior = request.behavior
         learner = Learner(
             behavior,
@@ -69,6 +71,7 @@ class LearnerService:
             self._send,
             self._device,
             request.uses_barracuda,
+            request.interface,
         )
         self._learners[behavior] = learner
         if request.is_training:
@@ -78,7 +81,7 @@ class LearnerService:
         self._reply((standing, learner.acting_graph()))
 
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> None:
-        self._send(Updated(behavior, self._learners[behavior].update(trajectories, step, self._reply)))
+        self._send(Updated(behavior, self._learners[behavior].update(trajectories, step, self._reply), step))
 
     def save(self, folder: RunFolder, save: Save) -> None:
         """Only the copy holds up learning. The files are written beside it."""
@@ -94,6 +97,9 @@ class LearnerService:
             self._latest_best[behavior] = folder, model, score
             self._writing_thread.submit(self._write_best)
         self._reply(None)
+
+    def model(self, behavior: str) -> None:
+        self._reply(self._learners[behavior].model())
 
     def catch_up(self) -> None:
         self._wait_for_writes(leaving=0)
@@ -138,7 +144,7 @@ class LearnerService:
 
 def _portable(error: Exception) -> Exception:
     """An error that can cross the pipe, whatever its class."""
-    if isinstance(error, TrainerError):
+    if isinstance(error, (TrainerError, GameError)):
         return error
     if isinstance(error, (MemoryError, torch.OutOfMemoryError)) or "allocate memory" in str(error):
         return TrainerError("There is not enough memory. Lower hidden_units, batch_size or buffer_size.")
@@ -159,15 +165,7 @@ def _read_requests(source: BinaryIO, service: LearnerService, requests: queue.Si
 
 
 def main() -> None:
-    # Service managers signal every process. This one must last until the trainer has saved.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    # Anything that a library prints must stay out of the pipe.
-    output = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    # On Windows, loading a library can hang while another thread waits on the standard input.
-    source = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+    source, output = take_pipes()
     torch.set_num_threads(1)
     # Adam's averages decay towards zero for unused inputs, and arithmetic on denormals is many times slower.
     torch.set_flush_denormal(True)

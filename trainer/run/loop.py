@@ -1,5 +1,6 @@
 """One invocation of a run: start the games, watch until there is a reason to stop, save."""
 
+import concurrent.futures
 import contextlib
 import math
 import queue
@@ -24,8 +25,9 @@ from trainer.insight.reporter import Reporter
 from trainer.insight.timers import time_report
 from trainer.run import support
 from trainer.run.brains import BrainFactory
-from trainer.run.games import create_games, describe_games, started_games
+from trainer.run.games import NO_EXTRAS, Extras, create_games, describe_games, started_games
 from trainer.run.learner_link import LearnerLink
+from trainer.run.listener import Controls, Listener
 from trainer.run.save_keeper import SaveKeeper
 from trainer.run.start import StartingPoint
 from trainer.storage.best import read_best
@@ -43,14 +45,23 @@ _SECONDS_BETWEEN_LAST_TRIES = 2.0
 class RunLoop:
     """The games' own threads do the stepping. The thread that calls `run` only reports and supervises."""
 
-    def __init__(self, settings: RunSettings, console: Console, limit_inference: bool = False) -> None:
+    def __init__(
+        self,
+        settings: RunSettings,
+        console: Console,
+        limit_inference: bool = False,
+        extras: Extras = NO_EXTRAS,
+        listener: Listener | None = None,
+    ) -> None:
         """Inference goes on until it is stopped, or with `limit_inference` for max_steps."""
-        self._settings = settings
+        self._settings, self._extras, self._listener = settings, extras, listener
         self._is_training = not settings.checkpoint_settings.inference
         self._has_step_limit = self._is_training or limit_inference
         self._folder = RunFolder(settings.checkpoint_settings.run_path)
-        self._reporter = Reporter(settings, self._folder if self._is_training else None, console)
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self._reporter = Reporter(
+            settings, self._folder if self._is_training else None, console, self._events.put
+        )
         self._stop_requested = self._may_give_up = self._gives_up = False
         self._updated_behaviors: set[str] = set()
 
@@ -79,7 +90,7 @@ class RunLoop:
         log_folder = folder.logs
         if not self._is_training:
             log_folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        games = create_games(settings, seed, log_folder, self._is_training)
+        games = create_games(settings, seed, log_folder, self._is_training, self._extras)
         if self._is_training and not locks_early:
             cleanup.enter_context(folder.locked())
 
@@ -88,9 +99,11 @@ class RunLoop:
         emit(Notice(f"Run {folder.path}, seed {seed}, with {describe_games(settings.env_settings)}."))
         if self._is_training:
             self._learner.use_device(settings.torch_settings.device)
-            trust.trust(settings.env_settings)
+            trust.trust(settings)
             cleanup.enter_context(wakepy.keep.running(on_fail="pass"))
         self._set_up_collector(start, seed)
+        if self._listener:
+            self._listener.begin(self._controls())
         try:
             with started_games(games, self._collector, cleanup):
                 self._supervise(games, start.unfinished_behaviors() if self._is_training else set())
@@ -116,6 +129,25 @@ class RunLoop:
         save = self._learner.save if self._is_training else None
         self._collector = Collector(factory, self._curriculum, self._league, save, emit)
         self._saves = SaveKeeper(self._collector, settings.checkpoint_settings.autosave_seconds, emit)
+
+    def _controls(self) -> Controls:
+        def model_of(behavior: str) -> bytes | None:
+            # The learner may be waiting for leave to write a save.
+            model = self._learner.model(behavior)
+            while not concurrent.futures.wait([model], _SECONDS_BETWEEN_CHECKS).done:
+                self._report()
+            return model.result()
+
+        return Controls(
+            self._settings,
+            self._extras,
+            self._collector,
+            self._curriculum,
+            model_of,
+            self._events.put,
+            self.request_stop,
+            lambda: self._stop_requested,
+        )
 
     def _supervise(self, games: list[Game], awaited_behaviors: set[str]) -> None:
         running = dict(enumerate(games))
@@ -186,6 +218,10 @@ class RunLoop:
                     self._folder.timers, time_report(self._collector, time.monotonic() - self._started_at)
                 )
         self._report()
+        if self._listener and brains and not self._learner.failure:
+            self._report()  # the last summaries, which the line above gave rise to
+            self._listener.end()
+            self._report()
         self._reporter.flush(to_disk=True)
         if self._learner.failure:
             raise self._learner.failure
@@ -246,3 +282,7 @@ class RunLoop:
                 # So that the history on disk always reaches as far as the checkpoint.
                 self._reporter.flush(to_disk=True)
                 self._learner.allow_writing()
+            if self._listener:
+                self._listener.hear(event)
+        if self._listener:
+            self._listener.act()

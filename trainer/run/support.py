@@ -33,7 +33,8 @@ def check_run(settings: RunSettings) -> None:
 
 def check_behavior(name: str, spec: BehaviorSpec, settings: BehaviorSettings) -> None:
     for sensor, (signal, network) in product(spec.observation_specs, settings.networks.items()):
-        _check_sensor(name, sensor, network.vis_encode_type, signal and f" under '{signal}'")
+        if not network.encoder:
+            _check_sensor(name, sensor, network.vis_encode_type, signal and f" under '{signal}'")
     if not any(all(sensor.shape) for sensor in spec.observation_specs):
         raise TrainerError(
             f"Behavior '{name}' observes nothing. Set Space Size in its Behavior Parameters, or add a sensor."

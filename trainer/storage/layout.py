@@ -12,6 +12,7 @@ from trainer.networks.kinds import IMAGE, steering_goals
 
 Layout = dict[str, Any]
 GOALS = "sensors under goal_conditioning_type hyper"
+OWN_ENCODER = "own encoder"
 _DESCRIPTIVE = ("sensor names", "reward signals")
 # --initialize-from can bridge a change in these.
 _ADAPTABLE = ("observation shapes", "continuous actions", "discrete branches", "shared_critic", GOALS)
@@ -40,13 +41,17 @@ def configured_layout(settings: BehaviorSettings, shapes: Sequence[Sequence[int]
         "num_layers": network.num_layers,
         "normalize": network.normalize,
         "shared_critic": getattr(settings.hyperparameters, "shared_critic", False),
-        "vis_encode_type": network.vis_encode_type if IMAGE in map(len, shapes) else None,
+        "vis_encode_type": network.vis_encode_type
+        if IMAGE in map(len, shapes) and not network.encoder
+        else None,
+        OWN_ENCODER: network.encoder is not None,
         "memory_size": network.memory.memory_size if network.memory else None,
     }
 
 
 def bridgeable_differences(was: Layout, now: Layout, path: Path, behavior: str, resume: bool) -> list[str]:
     """Raises if there are others. Resuming bridges none."""
+    was = {OWN_ENCODER: False} | was
     differing = [name for name in now if name not in _DESCRIPTIVE and not _is_same(name, now | was, now)]
     blocking = [name for name in differing if not _is_adaptable(name, was[name], now[name])]
     if blocking or (resume and differing):

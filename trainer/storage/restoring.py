@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from torch import nn
 
 from trainer.errors import TrainerError
-from trainer.storage.layout import GOALS, bridgeable_differences
+from trainer.storage.layout import GOALS, OWN_ENCODER, bridgeable_differences
 from trainer.storage.transplant import Transplant
 
 _PARTS = {
@@ -54,6 +54,8 @@ def restore(
             f"{path} does not fit behavior '{behavior}' at {unfit_actor[0]}. "
             "Use the game and the network_settings that it was trained with."
         )
+    if unfit_actor and layout[OWN_ENCODER]:
+        transplant.notes.append(f"these no longer fit, and start anew: {', '.join(unfit_actor)}")
     networks.load_state_dict(fitting, strict=False)
     present = [prefix for prefix in _PARTS if any(name.startswith(prefix) for name in fresh)]
     parts = [_PARTS[prefix] for prefix in present if any(name.startswith(prefix) for name in unfit)]

@@ -11,7 +11,7 @@ from torch import Tensor
 from communicator.game import Array
 from trainer.networks import attention
 from trainer.networks.kinds import ENTITIES, IMAGE, VECTOR
-from trainer.storage.layout import GOALS
+from trainer.storage.layout import GOALS, OWN_ENCODER
 from trainer.storage.sensor_matching import NEW, Sensor, first_of, match_sensors, sensors_of, value_positions
 
 Tensors = dict[str, Tensor]
@@ -33,6 +33,9 @@ class Transplant:
 
     def __init__(self, saved: Tensors, was: dict[str, Any], fresh: Tensors, now: dict[str, Any]) -> None:
         self.notes: list[str] = []
+        if now[OWN_ENCODER]:  # there is no telling which of its weights belong to which sensor
+            self.tensors = saved
+            return
         self._was, self._now, self._fresh = was, now, fresh
         self._old, self._new = sensors_of(was), sensors_of(now)
         self._matches = match_sensors(self._old, self._new)

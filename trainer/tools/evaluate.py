@@ -2,20 +2,23 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from communicator.game import Steps
 from trainer.collect.curriculum import CurriculumState
+from trainer.config.loading import load_settings, settings_to_replay
+from trainer.config.overrides import Override
 from trainer.config.settings import RunSettings
+from trainer.config.tree import Tree
 from trainer.errors import TrainerError
 from trainer.events import Emit, EpisodesCompleted, Notice
-from trainer.run.games import describe_games
+from trainer.run.games import NO_EXTRAS, Extras, describe_games
 from trainer.run.start import curriculum_of
 from trainer.storage.folder import RunFolder
 from trainer.text import quoted
-from trainer.tools.players import ModelPlayer, UnityModel
+from trainer.tools.players import ModelPlayer, UnityModel, interface_of
 from trainer.tools.playing import Playing
 from trainer.tools.runs import checkpoints_of
 from trainer.tools.scores import FirstEpisodes, score
@@ -23,30 +26,64 @@ from trainer.tools.scores import FirstEpisodes, score
 _SECONDS_BETWEEN_NOTICES = 10.0
 
 
-class Evaluation:
-    def __init__(
-        self, source: RunFolder | Path, settings: RunSettings, deterministic: bool, emit: Emit
-    ) -> None:
-        """`source` is a run, or a model for every behavior."""
-        self._settings, self._deterministic, self._emit = settings, deterministic, emit
-        self._seed = settings.env_settings.drawn_seed()
-        self._models: dict[str, UnityModel] = {}
-        self._only_model, self._lessons = None, CurriculumState()
-        if isinstance(source, Path):
-            self._only_model = UnityModel(source.read_bytes(), str(source), self._seed)
-            return
+class Lineup(NamedTuple):
+    """Who plays."""
+
+    models: Mapping[str, UnityModel] | UnityModel  # by behavior, or one for them all
+    lessons: CurriculumState = CurriculumState()
+
+    @classmethod
+    def of_run(cls, run: RunFolder, checkpoint: str | None, seed: int, emit: Emit) -> "Lineup":
         from trainer.tools.export import model_of  # late, since a model alone needs no torch
 
-        choice = checkpoints_of(source, settings.checkpoint_settings.checkpoint, emit)
-        self._lessons = curriculum_of(source, choice)
+        choice, models = checkpoints_of(run, checkpoint, emit), {}
         for behavior, stored in choice.items():
-            model = model_of(stored.path, for_barracuda=False)
-            self._models[behavior] = UnityModel(model.content, str(stored.path), self._seed)
+            model = model_of(stored.path)
+            models[behavior] = UnityModel(model.content, str(stored.path), seed)
             emit(Notice(f"{behavior} plays as of step {model.step}."))
+        return cls(models, curriculum_of(run, choice))
+
+
+def settings_to_evaluate(
+    source: object, config: Path | Tree | None, overrides: Sequence[Override], confirm: Callable[[str], bool]
+) -> RunSettings:
+    """A run's game is by default the one that it trained on."""
+    if isinstance(source, RunFolder) and config is None and source.configuration.is_file():
+        settings = settings_to_replay(source.configuration, overrides, confirm)
+    else:
+        settings = load_settings(config, overrides, confirm, is_for_a_run=False)
+    settings.env_settings.seed = settings.env_settings.drawn_seed()
+    return settings
+
+
+def lineup_of(source: RunFolder | Path, settings: RunSettings, emit: Emit) -> Lineup:
+    seed = settings.env_settings.seed
+    if isinstance(source, Path):
+        return Lineup(UnityModel(source.read_bytes(), str(source), seed))
+    return Lineup.of_run(source, settings.checkpoint_settings.checkpoint, seed, emit)
+
+
+class Evaluation:
+    def __init__(
+        self,
+        lineup: Lineup,
+        settings: RunSettings,
+        deterministic: bool,
+        emit: Emit,
+        extras: Extras = NO_EXTRAS,
+    ) -> None:
+        self._settings, self._deterministic, self._emit, self._extras = settings, deterministic, emit, extras
+        self._seed = settings.env_settings.drawn_seed()
+        models, self._lessons = lineup
+        self._only_model = models if isinstance(models, UnityModel) else None
+        self._models: Mapping[str, UnityModel] = {} if isinstance(models, UnityModel) else models
+        env, model = settings.env_settings, self._only_model or next(iter(self._models.values()))
+        if env.is_python_game and model.interface:
+            env.frame_stack, env.image_size, env.grayscale = interface_of(model).frames
 
     def run(self, episode_count: int, is_stopped: Callable[[], bool]) -> dict[str, dict[str, Any]]:
         self._emit(Notice(f"Playing {describe_games(self._settings.env_settings)}, with seed {self._seed}."))
-        playing = Playing(self._settings, self._seed, self._lessons, self._player_for)
+        playing = Playing(self._settings, self._seed, self._lessons, self._player_for, self._extras)
         firsts: defaultdict[str, FirstEpisodes] = defaultdict(lambda: FirstEpisodes(episode_count))
         noticed_at = time.monotonic()
         with playing.started():

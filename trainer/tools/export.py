@@ -20,7 +20,7 @@ from trainer.networks.export import unity_graph
 from trainer.storage.checkpoints import read_checkpoint, reading
 from trainer.storage.files import write_atomically
 from trainer.storage.folder import file_name
-from trainer.storage.layout import GOALS, Layout
+from trainer.storage.layout import GOALS, OWN_ENCODER, Layout
 from trainer.tools.runs import checkpoints_of, find_run
 
 
@@ -46,23 +46,24 @@ def export(source: str, results_dir: str, checkpoint: str | None, output: Path, 
         emit(Notice(f"Exported {target}"))
 
 
-def model_of(path: Path, for_barracuda: bool | None = None) -> Model:
-    """By default for the package that the game had."""
+def model_of(path: Path) -> Model:
+    """For the package that the game had."""
     with reading(path):
         checkpoint = read_checkpoint(path, ["extrinsic"])
         layout: Layout = checkpoint["layout"]
+        behavior, step = checkpoint.get("behavior", path.parent.name), checkpoint["step"]
+        if layout.get(OWN_ENCODER):  # whose code a checkpoint must not be able to import
+            return Model(behavior, step, checkpoint["model"].numpy().tobytes())
         if not {"observation shapes", GOALS} <= layout.keys():
             raise TrainerError(
                 f"{path} is from mlagents-learn, and does not tell enough about its sensors. Use the .onnx "
                 "beside it, or --resume the run with its game for a few steps."
             )
         actor = Actor(_spec(layout), _network(layout), squashed=layout["trainer_type"] == "sac")
-        graph = unity_graph(
-            actor, checkpoint.get("uses_barracuda", False) if for_barracuda is None else for_barracuda
-        )
+        graph = unity_graph(actor, checkpoint.get("uses_barracuda", False), checkpoint.get("interface", ""))
         saved: dict[str, torch.Tensor] = checkpoint["networks"]
         actor.load_state_dict({name: saved[f"actor.{name}"] for name in actor.state_dict()})
-        return Model(checkpoint.get("behavior", path.parent.name), checkpoint["step"], graph.serialize())
+        return Model(behavior, step, graph.serialize())
 
 
 def _spec(layout: Layout) -> BehaviorSpec:

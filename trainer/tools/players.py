@@ -1,14 +1,17 @@
 """Ways to act without learning: by a model as Unity would run it, or at random."""
 
-import numpy as np
-from mlagents_envs.base_env import BehaviorSpec
+from collections.abc import Sequence
 
+import numpy as np
+from mlagents_envs.base_env import ActionSpec, BehaviorSpec
+
+from communicator.bridges.interface import Interface
 from communicator.game import Actions, Array, Steps
 from trainer.collect.onnx_runtime import open_session
 from trainer.errors import TrainerError
 from trainer.experience.pictures import as_floats
 from trainer.experience.spans import Spans
-from trainer.networks.kinds import ENTITIES
+from trainer.networks.kinds import BARRACUDA_KEY, ENTITIES, INTERFACE_KEY
 
 
 class UnityModel:
@@ -39,6 +42,9 @@ class UnityModel:
                 f"{name} is not in version 3 of the ML-Agents model format, which packages from 2.0 on use. "
                 "Export it again with a current trainer."
             )
+        metadata = self.session.get_modelmeta().custom_metadata_map
+        self.interface: str = metadata.get(INTERFACE_KEY, "")
+        self.is_for_barracuda = BARRACUDA_KEY in metadata  # if not, it may be from another trainer
         self.sensor_shapes = [tuple(inputs[name]) for name in names]
         self.continuous_size: int = sum(constants.get("continuous_action_output_shape", ()))
         self.branches: tuple[int, ...] = tuple(constants.get("discrete_action_output_shape", ()))
@@ -58,10 +64,19 @@ class UnityModel:
             )
 
 
+def interface_of(model: UnityModel) -> Interface:
+    if not model.interface:
+        return Interface.of_unity(model.sensor_shapes, ActionSpec(model.continuous_size, model.branches))
+    try:
+        return Interface.model_validate_json(model.interface)
+    except ValueError as error:
+        raise TrainerError(f"{model.name} is damaged, or from a newer release. Export it again.") from error
+
+
 class ModelPlayer:
-    def __init__(self, model: UnityModel, deterministic: bool, is_for_barracuda: bool) -> None:
+    def __init__(self, model: UnityModel, deterministic: bool, is_for_barracuda: bool = False) -> None:
         self.memory_size = model.memory_size
-        self._model, self._is_for_barracuda = model, is_for_barracuda
+        self._model, self._is_for_barracuda = model, is_for_barracuda or model.is_for_barracuda
         kinds = {"continuous": model.continuous_size, "discrete": len(model.branches)}
         prefix = "deterministic_" if deterministic else ""
         self._names = {kind: f"{prefix}{kind}_actions" for kind, size in kinds.items() if size}
@@ -70,15 +85,21 @@ class ModelPlayer:
         self._names |= {"memories": "recurrent_out"} if model.memory_size else {}
 
     def act(self, steps: Steps, memories: Array) -> tuple[Actions, None, Array | None]:
-        inputs = {f"obs_{i}": self._as_unity_writes(values) for i, values in enumerate(steps.observations)}
+        actions, next_memories = self.choose(steps.observations, steps.allowed_actions, memories)
+        return actions, None, next_memories
+
+    def choose(
+        self, observations: Sequence[Array], allowed: Array, memories: Array
+    ) -> tuple[Actions, Array | None]:
+        inputs = {f"obs_{i}": self._as_unity_writes(values) for i, values in enumerate(observations)}
         if self._model.branches:
-            inputs["action_masks"] = steps.allowed_actions.astype(np.float32)
+            inputs["action_masks"] = allowed.astype(np.float32)
         if self.memory_size:
             inputs["recurrent_in"] = memories[:, None]
         values = self._model.session.run(list(self._names.values()), inputs)
-        outputs, absent = dict(zip(self._names, values, strict=True)), np.zeros((len(steps.kinds), 0))
+        outputs, absent = dict(zip(self._names, values, strict=True)), np.zeros((len(allowed), 0))
         actions = Actions(outputs.get("continuous", absent), outputs.get("discrete", absent).astype(np.int64))
-        return actions, None, outputs["memories"][:, 0] if self.memory_size else None
+        return actions, outputs["memories"][:, 0] if self.memory_size else None
 
     def _as_unity_writes(self, values: Array) -> Array:
         if self._is_for_barracuda and values.ndim == 1 + ENTITIES:

@@ -17,7 +17,7 @@ from trainer.collect.self_play import League
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.settings import RunSettings
 from trainer.events import BehaviorAppeared, Event, Progress
-from trainer.run.games import create_games, started_games
+from trainer.run.games import NO_EXTRAS, Extras, create_games, started_games
 
 _SECONDS_BETWEEN_CHECKS = 0.05
 
@@ -29,9 +29,11 @@ class Playing:
         seed: int,
         lessons: CurriculumState,
         player_for: Callable[[Steps], Player],
+        extras: Extras = NO_EXTRAS,
     ) -> None:
         """`player_for` gets each team's first steps, and raises if it has none for them."""
         self._settings, self._seed, self._player_for = settings, seed, player_for
+        self._extras = extras
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._players: dict[str, Player] = {}
         emit = self._events.put
@@ -44,7 +46,7 @@ class Playing:
     def started(self) -> Iterator[None]:
         with contextlib.ExitStack() as cleanup:
             logs = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-            self._games = create_games(self._settings, self._seed, logs, is_training=False)
+            self._games = create_games(self._settings, self._seed, logs, False, self._extras)
             try:
                 with started_games(self._games, self.collector, cleanup):
                     yield

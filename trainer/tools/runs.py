@@ -19,6 +19,10 @@ def find_run(run: str, results_dir: str) -> RunFolder:
     )
 
 
+def find_run_or_model(source: str, results_dir: str) -> RunFolder | Path:
+    return Path(source).expanduser() if source.lower().endswith(".onnx") else find_run(source, results_dir)
+
+
 def checkpoints_of(folder: RunFolder, wanted: str | None, emit: Emit) -> Choice:
     if not (choice := choose_checkpoints(folder, wanted, emit)):
         raise TrainerError(f"There is no checkpoint in {folder.path}. Give one of its .onnx models instead.")

@@ -46,7 +46,7 @@ def play(scene: Scene, agent_count: int, client: Client, on_episode: Callable[[i
     steps = 0
 
     def begin_episodes(beginning: Array) -> None:
-        scene.begin_episodes(beginning, client.parameter)
+        scene.begin_episodes(beginning, client.parameters.draw)
         rewards[beginning] = episode_rewards[beginning] = episode_lengths[beginning] = 0
 
     def deciding() -> Records:

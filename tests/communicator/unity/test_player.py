@@ -7,9 +7,9 @@ import psutil
 import pytest
 
 from communicator.errors import GameError
+from communicator.restarts import RestartLimits
 from communicator.unity.conversation import Setup
 from communicator.unity.player import Launch, PlayerGame
-from communicator.unity.restarts import RestartLimits
 from tests.support.command import wait_until
 from tests.support.recorder import Recorder
 

@@ -191,7 +191,8 @@ def test_initialize_from_starts_at_step_zero_with_the_other_runs_weights(trained
 
 def test_inference_with_a_saved_config_plays_that_runs_own_model(trained):
     config = trained.config(
-        "checkpoint_settings: {initialize_from: moved}\nbehaviors: {Balance: {hidden_units: 16}}"
+        "checkpoint_settings: {initialize_from: moved}\n"
+        "behaviors: {Balance: {hidden_units: 16, normalize: true}}"
     )
     assert (
         "uses the networks of results" in trained.run(config, *SAMPLE, "--inference", "--max-steps", 12).out

@@ -62,7 +62,7 @@ def test_a_twin_draws_from_every_kind_of_sampler(command):
     ]
     _, port = command.wait_for_editor(command.config("\n".join(["environment_parameters:", *lines])))
     editor = Client(port)
-    drawn = [{int(editor.parameter(kind, -1)) for _ in range(50)} for kind in (*samplers, "absent")]
+    drawn = [{int(editor.parameters.draw(kind, -1)) for _ in range(50)} for kind in (*samplers, "absent")]
     assert drawn == [{2}, {49, 50}, {0, 8}, {-1}]
 
 

@@ -60,7 +60,7 @@ def test_what_a_run_from_elsewhere_would_launch_must_be_named_or_confirmed(
 
 
 def test_trust_is_for_one_program_with_its_arguments(resume):
-    trust.trust(resume("env_settings: {env_path: Game, env_args: [a]}", answer=True).env_settings)
+    trust.trust(resume("env_settings: {env_path: Game, env_args: [a]}", answer=True))
     assert resume("env_settings: {env_path: Game, env_args: [a]}").env_settings.env_args == ["a"]
     for other in ("{env_path: Game, env_args: [b]}", "{env_path: Game2}"):
         with pytest.raises(TrainerError, match="not used on this machine"):

@@ -15,7 +15,7 @@ RECKLESS = ("--set", "beta=0", "--set", "learning_rate=0.03", "--set", "learning
 
 
 def diagnoses(command, scene, *flags):
-    running = command.run("--env", f"sample:{scene}", *FAST, *flags)
+    running = command.run(command.config("default_settings:"), "--env", f"sample:{scene}", *FAST, *flags)
     said = json.loads((command.run_folder / "run_logs" / "diagnoses.json").read_text())
     assert all(running.err.count(text) == 1 for text in said.values())
     return {key.partition(": ")[2]: text for key, text in said.items()}

@@ -133,7 +133,7 @@ def test_a_real_run_resumes_with_its_policy_step_and_lesson_and_its_files_are_ke
         editor = Client(port)
         editor.exchange([Records(behavior, zeros, zeros, [np.zeros((1, size)) for size in shapes], zeros)])
         editor.quit()
-        assert f"resumes at step {step}" in trainer.finish().out and editor.parameter("size", 0) == 2
+        assert f"resumes at step {step}" in trainer.finish().out and editor.parameters.draw("size", 0) == 2
         assert ("in part: the optimizers, the opponents" in trainer.out) == (step == 50059)
         assert "ELO: 1357.000" in trainer.out
     assert_same_outputs(original / "Agility.onnx", command.run_folder / "Agility.onnx")

@@ -1,4 +1,4 @@
-from communicator.unity.restarts import RestartLimits, Restarts
+from communicator.restarts import RestartLimits, Restarts
 
 
 def obstacles(limits, times, exchange_count=1000, seconds_played=1):

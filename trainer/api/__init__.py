@@ -1,0 +1,1 @@
+"""The Python API. It runs the same code as the commands."""

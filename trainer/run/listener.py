@@ -1,0 +1,36 @@
+"""How a program follows and steers a run."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from trainer.collect.collector import Collector
+from trainer.collect.curriculum import Curriculum
+from trainer.config.settings import RunSettings
+from trainer.events import Emit, Event
+from trainer.run.games import Extras
+
+
+class Controls(NamedTuple):
+    settings: RunSettings
+    extras: Extras
+    collector: Collector
+    curriculum: Curriculum
+    model_of: Callable[[str], bytes | None]  # from the run's thread only
+    emit: Emit
+    stop: Callable[[], None]
+    is_stopping: Callable[[], bool]
+
+
+class Listener(Protocol):
+    """Called on the thread that supervises the run. Only `begin` may raise."""
+
+    def begin(self, controls: Controls) -> None:
+        """Before any game starts."""
+
+    def hear(self, event: Event) -> None: ...
+
+    def act(self) -> None:
+        """After some events have been heard. It may be called again from within `model_of`."""
+
+    def end(self) -> None:
+        """After the last save."""

@@ -1,0 +1,56 @@
+"""Carries messages between the user's side channels and any number of games."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from uuid import UUID
+
+from communicator.unity.side_channels import frame
+from trainer.errors import TrainerError
+from trainer.unity.side_channel.incoming_message import IncomingMessage
+from trainer.unity.side_channel.side_channel import SideChannel
+
+
+class Post:
+    def __init__(self, channels: Sequence[SideChannel]) -> None:
+        self._channels = {channel.channel_id: channel for channel in channels}
+        if len(self._channels) < len(channels):
+            raise TrainerError("Two side channels have the same id. Give each its own UUID.")
+        self._unsent: list[list[bytes]] = []  # for each game
+        self._lock = threading.Lock()  # so that a channel need not be written for threads
+
+    def new_mailbox(self) -> "_Mailbox":
+        self._unsent.append([])
+        return _Mailbox(self, len(self._unsent) - 1)
+
+    def takes(self, channel: UUID) -> bool:
+        return channel in self._channels
+
+    def deliver(self, messages: Iterable[tuple[UUID, bytes]]) -> None:
+        with self._lock:
+            for channel, payload in messages:
+                self._channels[channel].on_message_received(IncomingMessage(payload))
+
+    def take_outgoing(self, game: int) -> bytes:
+        with self._lock:
+            for channel_id, channel in self._channels.items():
+                count = len(channel.message_queue)  # another thread may be adding to it
+                framed = [frame(channel_id, bytes(payload)) for payload in channel.message_queue[:count]]
+                del channel.message_queue[:count]
+                for unsent in self._unsent:
+                    unsent += framed
+            messages, self._unsent[game] = self._unsent[game], []
+        return b"".join(messages)
+
+
+class _Mailbox:
+    def __init__(self, post: Post, game: int) -> None:
+        self._post, self._game = post, game
+
+    def takes(self, channel: UUID) -> bool:
+        return self._post.takes(channel)
+
+    def deliver(self, messages: Iterable[tuple[UUID, bytes]]) -> None:
+        self._post.deliver(messages)
+
+    def take_outgoing(self) -> bytes:
+        return self._post.take_outgoing(self._game)

@@ -1,0 +1,21 @@
+"""Any bytes, both ways."""
+
+from uuid import UUID
+
+from trainer.unity.side_channel.side_channel import IncomingMessage, SideChannel
+
+
+class RawBytesChannel(SideChannel):
+    def __init__(self, channel_id: UUID) -> None:
+        super().__init__(channel_id)
+        self._inbox: list[bytes] = []
+
+    def on_message_received(self, msg: IncomingMessage) -> None:
+        self._inbox.append(msg.get_raw_bytes())
+
+    def get_and_clear_received_messages(self) -> list[bytes]:
+        messages, self._inbox = self._inbox, []
+        return messages
+
+    def send_raw_data(self, data: bytes | bytearray) -> None:
+        self.message_queue.append(bytes(data))

@@ -6,14 +6,15 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from communicator import user_code
 from communicator.bridges.driver import Driver, WorldGone
+from communicator.bridges.piping import Packer, Unpacker, pack_actions
 from communicator.bridges.recipe import Recipe
 from communicator.bridges.world import Exchange
 from communicator.errors import GameError
-from communicator.game import Actions, Orders, Responder, Steps
+from communicator.game import Actions, Orders, Responder
 from communicator.launched import LaunchedGame
 from communicator.processes import Child, take_pipes
 from communicator.restarts import RestartLimits
@@ -45,23 +46,19 @@ class _RemoteWorld:
         assert process.stdin and process.stdout
         self._input, self._output = process.stdin, process.stdout
         self._packed_recipe = packed_recipe
-        self._constants: dict[tuple[str, int], tuple[Any, str]] = {}
+        self._unpacker = Unpacker()
 
     def advance(self, actions: Sequence[Actions] | None, orders: Orders | None) -> Exchange:
         try:
             if actions is None:
                 _send(self._packed_recipe, self._input)
-            _send((actions, orders), self._input)
+            _send((pack_actions(actions or ()), orders), self._input)
             reply = pickle.load(self._output)
         except (EOFError, OSError, pickle.UnpicklingError) as error:
             raise WorldGone from error
         if isinstance(reply, str):
             raise GameError(reply)
-        steps = []
-        for key, constants, columns in reply[0]:
-            spec, interface = self._constants.setdefault(key, constants)
-            steps.append(Steps(key[0], key[1], spec, *columns, interface=interface))  # type: ignore[misc]
-        return Exchange(steps, reply[1])
+        return Exchange(self._unpacker.unpack_steps(reply[0]), reply[1])
 
     def close(self) -> None:
         for pipe in (self._input, self._output):
@@ -74,36 +71,19 @@ def _send(message: object, pipe: IO[bytes]) -> None:
     pipe.flush()
 
 
-def _columns(steps: Steps) -> tuple[Any, ...]:
-    return (
-        steps.agent_ids,
-        steps.kinds,
-        steps.observations,
-        steps.rewards,
-        steps.group_rewards,
-        steps.group_ids,
-        steps.allowed_actions,
-    )
-
-
 def _serve(source: IO[bytes], output: IO[bytes]) -> None:
-    recipe: Recipe
-    packed, request = pickle.load(source), pickle.load(source)
-    recipe, sent = user_code.unpack(packed), set()
+    packed_recipe, (_, orders) = pickle.load(source), pickle.load(source)
+    recipe: Recipe = user_code.unpack(packed_recipe)
+    packer, actions = Packer(), None
     with recipe.opened() as world:
         while True:
-            exchange = world.advance(*request)
-            parts = []
-            for steps in exchange.steps:
-                key = steps.behavior, steps.team
-                # Pickling a spec takes longer than a small game's step.
-                parts.append((key, None if key in sent else (steps.spec, steps.interface), _columns(steps)))
-                sent.add(key)
+            steps, stats = world.advance(actions, orders)
             try:
-                _send((parts, exchange.stats), output)
-                request = pickle.load(source)
+                _send((packer.pack_steps(steps), stats), output)
+                packed_actions, orders = pickle.load(source)
             except (EOFError, OSError):  # the trainer is done
                 return
+            actions = packer.unpack_actions(packed_actions)
 
 
 def main() -> None:

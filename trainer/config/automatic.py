@@ -96,7 +96,10 @@ def _on_policy(scene: Scene, sequence_length: int) -> Iterator[Choice]:
     yield _learning_rate(spec)
     if not spec.action_spec.discrete_branches:
         yield _choice("beta", 0.001, "continuous actions need little push to explore")
-    yield _choice("lambd", 0.9, "leans on the critic, which steadies small updates")
+    if _image_sides(spec) or _is_large(spec):
+        yield _choice("lambd", 0.9, "leans on the critic, which steadies small updates")
+    else:
+        yield _choice("num_epoch", 5, "passes over the buffer cost a small network little")
 
 
 def _off_policy(scene: Scene) -> Iterator[Choice]:

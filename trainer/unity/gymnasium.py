@@ -117,7 +117,7 @@ class UnityVectorEnv(VectorEnv[Any, Any, Any]):
     def _seen(self) -> tuple[Any, dict[str, Any]]:
         decisions, rows, info = self._decisions, self._row_of_seat, {}
         if decisions.action_mask:
-            masks = [self._spaces.allowed(decisions.action_mask, row) for row in rows]
+            masks = [self._spaces.allowed(decisions.action_mask, row) for row in rows.tolist()]
             is_plain = isinstance(self.single_action_space, gymnasium.spaces.Discrete)
             info["action_mask"] = np.array(masks) if is_plain else np.fromiter(masks, object)
             info["_action_mask"] = np.ones(len(rows), np.bool_)

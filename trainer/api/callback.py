@@ -63,8 +63,7 @@ class Callback:
 
     def stop(self) -> None:
         """Saves and ends the run."""
-        if not self._dispatcher.controls.is_stopping():
-            self._dispatcher.controls.stop()
+        self._dispatcher.controls.stop()
 
     def policy(self, behavior: str) -> Policy:
         """A frozen copy of the latest policy, normalizers included."""
@@ -139,7 +138,6 @@ class Dispatcher:
                 getattr(callback, method)(*arguments)
         except BaseException as error:  # even sys.exit() must not cost the last save
             self.failure = error
-            if not self.controls.is_stopping():
-                self.controls.stop()
+            self.controls.stop()
         finally:
             self._is_acting = False

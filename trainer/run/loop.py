@@ -6,40 +6,34 @@ import math
 import queue
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import wakepy
 
 from communicator.game import Game
-from trainer.collect.brain import Brain
 from trainer.collect.collector import Collector
 from trainer.collect.curriculum import Curriculum
 from trainer.collect.self_play import League
 from trainer.config import trust
 from trainer.config.settings import RunSettings
-from trainer.errors import TrainerError
 from trainer.events import Event, Notice, Saved, SaveFailed, SnapshotTaken, Updated
 from trainer.insight.console import Console
 from trainer.insight.reporter import Reporter
 from trainer.insight.timers import time_report
 from trainer.run import support
 from trainer.run.brains import BrainFactory
+from trainer.run.ending import Ending
 from trainer.run.games import NO_EXTRAS, Extras, create_games, describe_games, started_games
 from trainer.run.learner_link import LearnerLink
 from trainer.run.listener import Controls, Listener
 from trainer.run.save_keeper import SaveKeeper
 from trainer.run.start import StartingPoint
-from trainer.storage.best import read_best
 from trainer.storage.files import write_json
 from trainer.storage.folder import RunFolder
 from trainer.storage.shelf import publish
 from trainer.text import quoted
 
 _SECONDS_BETWEEN_CHECKS = 0.1
-# An interrupt within this long of the first is impatience, and no decision to lose the last save.
-_SECONDS_OF_PATIENCE = 4.0
-_SECONDS_BETWEEN_LAST_TRIES = 2.0
 
 
 class RunLoop:
@@ -62,11 +56,14 @@ class RunLoop:
         self._reporter = Reporter(
             settings, self._folder if self._is_training else None, console, self._events.put
         )
-        self._stop_requested = self._may_give_up = self._gives_up = False
+        self._stop_requested = False
+        self._ending: Ending | None = None
         self._updated_behaviors: set[str] = set()
 
     def request_stop(self) -> None:
-        self._stop_requested, self._gives_up = True, self._may_give_up
+        self._stop_requested = True
+        if self._ending:
+            self._ending.interrupt()
 
     def run(self) -> None:
         with contextlib.ExitStack() as cleanup:
@@ -145,7 +142,7 @@ class RunLoop:
             self._curriculum,
             model_of,
             self._events.put,
-            self.request_stop,
+            lambda: setattr(self, "_stop_requested", True),  # unlike a second Ctrl+C, it gives up no save
             lambda: self._stop_requested,
         )
 
@@ -197,22 +194,12 @@ class RunLoop:
             self._events.put(Notice(text, is_warning=True))
 
     def _finish(self) -> None:
-        self._stopping_since = time.monotonic()
-        self._wait_until(self._collector.close)
-        brains = [brain for brain in self._collector.brains.values() if brain.step > brain.start.step]
-        if brains:
-            self._wait_until(self._learner.catch_up().done)
-        for brain in brains:
-            self._events.put(brain.summary_due(brain.progress, is_last=True))
+        self._ending = Ending(
+            self._settings, self._collector, self._learner, self._saves, self._show_progress, self._events.put
+        )
+        brains = self._ending.settle()
         if self._is_training and brains:
-            self._save_for_the_last_time()
-            for brain in brains if not self._saves.unsaved_behaviors() else ():
-                if brain.name not in self._updated_behaviors and not self._learner.failure:
-                    self._events.put(self._learned_nothing(brain))
-                self._events.put(self._saved_notice(brain))
-                if best := read_best(self._folder, brain.name):
-                    text = f"Best model, with {best.measure} {best.value:.5g} at step {best.step}"
-                    self._events.put(Notice(f"{text}: {self._folder.best_model(brain.name)}"))
+            self._ending.save(brains, self._updated_behaviors)
             with contextlib.suppress(OSError):
                 write_json(
                     self._folder.timers, time_report(self._collector, time.monotonic() - self._started_at)
@@ -225,46 +212,6 @@ class RunLoop:
         self._reporter.flush(to_disk=True)
         if self._learner.failure:
             raise self._learner.failure
-
-    def _save_for_the_last_time(self) -> None:
-        """What has been learned exists nowhere else, so a full disk is waited out."""
-        while self._learner.is_alive and (unsaved := self._saves.unsaved_behaviors()):
-            self._collector.save(unsaved)
-            self._wait_until(self._learner.catch_up().done)
-            if not self._saves.failure:
-                return
-            retry_at = time.monotonic() + _SECONDS_BETWEEN_LAST_TRIES
-            self._wait_until(lambda at=retry_at: time.monotonic() > at)  # type: ignore[misc]
-
-    def _wait_until(self, condition: Callable[[], bool]) -> None:
-        while not condition():
-            self._show_progress()
-            if self._gives_up:
-                raise TrainerError("Stopped without a last save. --resume goes on from the one before.")
-            if not self._may_give_up and time.monotonic() - self._stopping_since > _SECONDS_OF_PATIENCE:
-                self._may_give_up = True
-                self._events.put(
-                    Notice("Not saved yet. Ctrl+C now quits, and loses the steps since the last save.", True)
-                )
-            time.sleep(0.01)
-        self._report()
-
-    def _saved_notice(self, brain: Brain) -> Notice:
-        text = f"Saved {brain.name} at step {brain.step}."
-        if model := self._saves.models.get(brain.name):
-            return Notice(f"{text} Model: {model}")
-        return Notice(f"{text} Its model was not written: 'trainer export' does that.", True)
-
-    def _learned_nothing(self, brain: Brain) -> Notice:
-        is_sac = self._settings.of_behavior(brain.name).trainer_type == "sac"
-        setting = "buffer_init_steps" if is_sac else "buffer_size"
-        may_be_refilling = is_sac and brain.start.step
-        advice = "" if may_be_refilling else f", or lower {setting}"
-        return Notice(
-            f"'{brain.name}' learned nothing from these {brain.step - brain.start.step} steps, which were "
-            f"too few for an update. Train for longer{advice}.",
-            is_warning=True,
-        )
 
     def _show_progress(self) -> None:
         self._report()

@@ -7,3 +7,7 @@ class GameError(Exception):
 
 class MessageRefused(GameError):
     """What one game sent cannot be used. That costs its connection, and not the run."""
+
+
+class PortInUse(GameError):
+    pass

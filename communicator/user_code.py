@@ -15,7 +15,8 @@ _OUR_FOLDERS = tuple(Path(__file__).parents[1] / name for name in ("communicator
 def find(name: str) -> Any:
     """`name` is MODULE:ATTRIBUTE."""
     # Last, so that a file in the working folder cannot stand in for a library.
-    _extend_path([str(Path.cwd())])
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
     try:
         return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
@@ -40,7 +41,7 @@ def pack(value: object) -> bytes:
 
 def unpack(packed: bytes) -> Any:
     folders, value = pickle.loads(packed)
-    _extend_path(folders)
+    sys.path[:] = dict.fromkeys([*folders, *sys.path])  # so that a name means what it did to the sender
     return pickle.loads(value)
 
 
@@ -52,7 +53,3 @@ def describe_error(error: BaseException) -> str:
         if frame.line and not any(map(Path(frame.filename).is_relative_to, _OUR_FOLDERS))
     ]
     return "\n  ".join([f"{type(error).__name__}: {error}", *places[-6:]])
-
-
-def _extend_path(folders: list[str]) -> None:
-    sys.path += [folder for folder in folders if folder not in sys.path]

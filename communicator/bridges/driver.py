@@ -18,12 +18,10 @@ class WorldGone(Exception):
 
 
 class Driver:
-    game_has_quit = False
-
     def __init__(self, advance: Advance, responder: Responder, on_end: Callable[[], None]) -> None:
         self.failure: Exception | None = None
         self.refusal: str | None = None
-        self.is_stopping = False
+        self.is_stopping = self.game_has_quit = False
         self.exchange_count, self.seconds_played = 0, 0.0
         self.silent_since: float | None = time.monotonic()
         self._advance, self._responder, self._on_end = advance, responder, on_end
@@ -43,6 +41,8 @@ class Driver:
             self._play()
         except WorldGone:
             pass
+        except SystemExit:  # as games do when their window is closed
+            self.game_has_quit = True
         except MessageRefused as error:
             self.refusal = str(error)
         except Exception as error:  # raised again by whoever supervises the game
@@ -81,7 +81,7 @@ class LocalGame:
     def is_running(self) -> bool:
         if self._driver.failure or self._driver.refusal:
             raise self._driver.failure or GameError(self._driver.refusal)
-        return True
+        return not self._driver.game_has_quit
 
     def ask_to_quit(self) -> None:
         self._driver.is_stopping = True

@@ -58,13 +58,25 @@ class Translator:
             mask = observation.get(MASK_KEY)
         if mask is None or not self.all_allowed.size:
             return self.all_allowed
-        allowed = _flattened(mask) != 0
+        allowed = self._flattened(mask) != 0
         if allowed.shape != self.all_allowed.shape:
             raise GameError(
                 f"An action mask has {allowed.size} values, and the actions have {self.all_allowed.size} "
                 "choices. Give one for each choice, true if it is allowed."
             )
         return allowed
+
+    def _flattened(self, mask: Any, path: Path = ()) -> Array:
+        if isinstance(mask, dict):  # in the space's order, which Gymnasium sorts
+            inner = (control.path for control in self._controls if control.branches)
+            keys = dict.fromkeys(one[len(path)] for one in inner if one[:-1][: len(path)] == path and one)
+            parts = {key: mask.get(key) for key in keys}
+        elif isinstance(mask, (list, tuple)) and mask and not np.isscalar(mask[0]):
+            parts = dict(enumerate(mask))
+        else:
+            return np.ravel(mask)
+        masks = [self._flattened(part, (*path, key)) for key, part in parts.items() if part is not None]
+        return np.concatenate([[], *masks])
 
     def for_game(self, actions: Actions) -> Sequence[Any]:
         """One for each agent."""
@@ -164,14 +176,6 @@ class _Control:
             values = values + self._low
         values = values.astype(self._part.dtype).reshape(-1, *self._part.shape)
         return list(values) if self._part.shape or self.continuous_size else values.tolist()
-
-
-def _flattened(mask: Any) -> Array:
-    if isinstance(mask, dict):
-        mask = list(mask.values())
-    if isinstance(mask, (list, tuple)) and mask and not np.isscalar(mask[0]):
-        return np.concatenate([_flattened(part) for part in mask if part is not None])
-    return np.ravel(mask)
 
 
 def _nested(parts: list[tuple[Path, Any]]) -> Any:

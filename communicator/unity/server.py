@@ -7,7 +7,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from communicator import limits
-from communicator.errors import GameError, MessageRefused
+from communicator.errors import MessageRefused, PortInUse
 from communicator.game import Responder
 from communicator.unity import schema
 from communicator.unity.conversation import STOP_REPLY, Conversation, Setup, is_handshake, parse_request
@@ -37,7 +37,7 @@ class Server:
         addresses = usable_addresses(host)
         listeners = listen_on_all(addresses, ports[0])
         if not listeners:
-            raise GameError(
+            raise PortInUse(
                 f"Port {ports[0]} is in use, probably by another training run. "
                 "Stop that run, or choose another port with --base-port."
             )

@@ -33,6 +33,10 @@ def config_of(config: Config) -> Path | Tree | None:
 
 
 def overrides_of(game: object, settings: Mapping[str, Any]) -> list[Override]:
+    if isinstance(keywords := settings.get("env_args"), Mapping):
+        settings = {**settings, "env_args": [f"{key}={value!r}" for key, value in keywords.items()]}
+    if passed_object(game) is not None and not callable(game):  # whatever a saved run had
+        settings = {"num_envs": 1, "num_areas": 1, **settings}
     if game is not None:
         name = game if passed_object(game) is None else f"object:{code_name(game).rpartition(':')[2]}"  # type: ignore[arg-type]
         settings = {**settings, "env_path": name}

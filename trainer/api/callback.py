@@ -67,7 +67,9 @@ class Callback:
 
     def policy(self, behavior: str) -> Policy:
         """A frozen copy of the latest policy, normalizers included."""
-        if not (model := self._dispatcher.controls.model_of(self._dispatcher.known(behavior))):
+        controls = self._dispatcher.controls
+        controls.wait_for(exported := controls.model_of(self._dispatcher.known(behavior)))
+        if not (model := exported.result()):
             raise TrainerError(f"'{behavior}' cannot be exported. The warning above says why.")
         return Policy(UnityModel(model, f"The policy of '{behavior}'"))
 
@@ -77,6 +79,7 @@ class Dispatcher:
         if strangers := [one for one in callbacks if not isinstance(one, Callback)]:
             raise TrainerError(f"{strangers[0]!r} is no callback. Give an instance of a trainer.Callback.")
         self.failure: BaseException | None = None
+        self.is_over = False
         self.steps: dict[str, int] = {}
         self._callbacks = callbacks
         self._heard: deque[events.Event] = deque()

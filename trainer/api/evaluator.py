@@ -54,6 +54,7 @@ class Evaluator(Callback):
             raise TrainerError("The Evaluator cannot share the game that is training. Give it its own.")
         self._playing: tuple[dict[str, int], Future[Scores]] | None = None
         self._begun_at: int | None = None
+        self._holds_up_the_run = False
 
     def on_update(self, behavior: str, figures: Mapping[str, float]) -> None:
         if self._playing and self._playing[1].done():
@@ -67,6 +68,7 @@ class Evaluator(Callback):
             self._begin()
 
     def on_end(self) -> None:
+        self._holds_up_the_run = True
         self._take_result()
         if self._begun_at != max(self.steps.values()):
             self._begin()
@@ -79,7 +81,7 @@ class Evaluator(Callback):
 
     def _begin(self) -> None:
         controls, steps = self._dispatcher.controls, self._live_steps()
-        if controls.is_stopping():
+        if self._is_abandoned():
             return
         lineup = Lineup(
             {name: self.policy(name).model for name in steps},
@@ -87,13 +89,15 @@ class Evaluator(Callback):
         )
         evaluation = Evaluation(lineup, self._settings, self._deterministic, self._pass_on, self._extras)
         thread = ThreadPoolExecutor(1)
-        self._playing = steps, thread.submit(evaluation.run, self._episodes, controls.is_stopping)
+        self._playing = steps, thread.submit(evaluation.run, self._episodes, self._is_abandoned)
         self._begun_at = max(steps.values())
         thread.shutdown(wait=False)
 
     def _take_result(self) -> None:
         playing, self._playing = self._playing, None
-        if not playing or (playing[1].exception() and self._dispatcher.controls.is_stopping()):
+        if playing:
+            self._dispatcher.controls.wait_for(playing[1])
+        if not playing or (playing[1].exception() and self._is_abandoned()):
             return
         with arguments.one_kind_of_error():
             steps, scores = playing[0], playing[1].result()
@@ -105,9 +109,12 @@ class Evaluator(Callback):
         self.history.append((max(steps.values()), scores))
         self.on_scores(*self.history[-1])
 
+    def _is_abandoned(self) -> bool:
+        return self._dispatcher.is_over or self._dispatcher.controls.is_interrupted()
+
     def _pass_on(self, event: object) -> None:
-        if isinstance(event, Notice) and event.is_warning:
-            self._dispatcher.controls.emit(Notice(f"In evaluation: {event.text}", is_warning=True))
+        if isinstance(event, Notice) and (event.is_warning or self._holds_up_the_run):
+            self._dispatcher.controls.emit(Notice(f"In evaluation: {event.text}", event.is_warning))
 
     def _settings_for_another_game(self, run: RunSettings) -> RunSettings:
         tree = run.model_dump(include={"env_settings", "engine_settings", "environment_parameters"})

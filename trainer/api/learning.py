@@ -55,7 +55,10 @@ def learn(
     with contextlib.closing(Console(only_warnings=quiet)) as console, arguments.one_kind_of_error():
         loop = RunLoop(run_settings, console, "max_steps" in settings, extras, dispatcher)
         with arguments.interrupting_afterwards(loop.request_stop):
-            loop.run()
+            try:
+                loop.run()
+            finally:
+                dispatcher.is_over = True
     if dispatcher.failure:
         raise dispatcher.failure
     return Run(run_settings.checkpoint_settings.run_path.absolute())

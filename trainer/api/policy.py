@@ -37,12 +37,10 @@ class Policy:
 
         `mask` is true for each discrete choice that is allowed. An observation's "action_mask" counts too.
         """
-        if (
-            not self.model.interface
-            and len(self.model.sensor_shapes) > 1
-            and isinstance(observation, Sequence)
-        ):
-            observation = {f"obs_{index}": values for index, values in enumerate(observation)}
+        is_by_sensor = isinstance(observation, Sequence) and len(observation) == len(self.model.sensor_shapes)
+        if is_by_sensor and not self.model.interface:
+            by_name = {f"obs_{index}": values for index, values in enumerate(observation)}
+            observation = by_name if len(by_name) > 1 else observation[0]
         self._agents.add(agent)
         with arguments.one_kind_of_error():
             seen = [values[None] for values in self._translator.observe(agent, observation)]

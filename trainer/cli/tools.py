@@ -22,12 +22,9 @@ class Tool(NamedTuple):
 
 
 def _say(event: object) -> None:
-    """On stderr, which leaves stdout to the result."""
-    from trainer.events import Notice
-    from trainer.insight.console import notice_line
+    from trainer.insight.console import print_notice
 
-    if isinstance(event, Notice):
-        print(notice_line(event.text, event.is_warning), file=sys.stderr, flush=True)
+    print_notice(event)
 
 
 def _print(lines: Sequence[str]) -> None:

@@ -34,6 +34,7 @@ from trainer.events import (
 from trainer.experience.rollout import Choices, Company, Rollout, Trajectories, record_keys
 
 _RECENT_EPISODES = 20
+_BUFFERS_SURVEYED = 6  # at most
 
 
 class Standing(NamedTuple):
@@ -242,6 +243,9 @@ class Brain:
             due_graph, self._next_graph = self._next_graph, None
         if pacing.buffer_is_full and pacing.trajectories_are_long_enough(sum(t.open_count for t in trackers)):
             if self._revise and not self.update_count:
+                patience = _BUFFERS_SURVEYED * self._settings.hyperparameters.buffer_size
+                if not self.survey.is_conclusive and self.step - self.start.step < patience:
+                    return
                 self._settings = self._revise(self.survey.play())
                 self._pacing = Pacing(self._settings)
             open_episodes = np.concatenate([tracker.open_episodes() for tracker in trackers])

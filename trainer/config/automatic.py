@@ -64,7 +64,7 @@ def choose(scene: Scene, given: Tree, play: Play | None = None) -> tuple[Behavio
     plain = _checked(given | {"trainer_type": trainer_type}, given)
     rules = [
         *_schedule(scene),
-        *(_off_policy(scene) if trainer_type == "sac" else _on_policy(scene, plain.sequence_length)),
+        *(_off_policy(scene) if trainer_type == "sac" else _on_policy(scene, plain)),
         *_network(scene.spec),
         *_teams(scene),
         *(_rewards(scene.spec, play) if play else ()),
@@ -85,11 +85,16 @@ def _schedule(scene: Scene) -> Iterator[Choice]:
     yield _choice("summary_freq", min(max(2000 * scene.agents, 5000), 100_000), "time for episodes to end")
 
 
-def _on_policy(scene: Scene, sequence_length: int) -> Iterator[Choice]:
-    spec = scene.spec
+def _on_policy(scene: Scene, plain: BehaviorSettings) -> Iterator[Choice]:
+    """`plain` has only what the user has given."""
+    spec, sequence_length, hyper = scene.spec, plain.sequence_length, plain.hyperparameters
     smallest = 512 if _image_sides(spec) else 2048 if _is_large(spec) else 1024
     buffer_size = _power_of_two(min(max(smallest, 32 * scene.agents, 16 * sequence_length), 65536))
     reason = f"frequent updates, but 32 decisions or more for each of {scene.agents:,} agents"
+    if "buffer_size" in hyper.model_fields_set:
+        buffer_size = hyper.buffer_size
+    elif "batch_size" in hyper.model_fields_set and _MINIBATCHES * hyper.batch_size > buffer_size:
+        buffer_size, reason = _MINIBATCHES * hyper.batch_size, f"{_MINIBATCHES} minibatches"
     yield _choice("buffer_size", buffer_size, reason)
     batch_size = max(buffer_size // _MINIBATCHES, sequence_length)
     yield _choice("batch_size", batch_size, f"{_MINIBATCHES} minibatches in a buffer")

@@ -14,6 +14,7 @@ import rich.progress
 import rich.text
 from mlagents_envs.base_env import BehaviorSpec
 
+from trainer.events import Notice
 from trainer.insight import metrics
 from trainer.insight.summaries import REWARD, Summary
 from trainer.networks.kinds import ENTITIES, IMAGE, VECTOR
@@ -71,6 +72,12 @@ def describe_behavior(spec: BehaviorSpec) -> str:
 def notice_line(text: str, is_warning: bool) -> str:
     # Indented, so that a name with a line break cannot pass for a line of ours.
     return f"[{'WARNING' if is_warning else 'INFO'}] {printable(text)}".replace("\n[", "\n  [")
+
+
+def print_notice(event: object) -> None:
+    """On stderr, which leaves stdout to the result."""
+    if isinstance(event, Notice):
+        print(notice_line(event.text, event.is_warning), file=sys.stderr, flush=True)
 
 
 class _Bars(rich.progress.Progress):

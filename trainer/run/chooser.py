@@ -24,7 +24,7 @@ class Chooser:
     def foresee(self, first_steps: Steps) -> BehaviorSettings:
         """The other teams of this exchange may yet change automatic settings."""
         name = first_steps.behavior
-        if not self._settings.is_automatic or name in self._scenes:
+        if not self._settings.is_automatic or name in self._choices:
             return self._settings.of_behavior(name)
         self._first_steps[name, first_steps.team] = first_steps
         return choose(self._scene(name), self._given(name))[0]
@@ -46,8 +46,8 @@ class Chooser:
     def _enter(self, name: str, play: Play | None, title: str) -> Notice | None:
         behavior, choices = choose(self._scenes[name], self._given(name), play)
         new = [choice for choice in choices if choice not in self._choices.get(name, ())]
-        self._choices[name] = choices
         self._settings.behaviors = self._settings.behaviors | {name: behavior}  # other threads read the old
+        self._choices[name] = choices
         return Notice("\n  ".join([title, *map(str, new)])) if new else None
 
     def _scene(self, name: str) -> Scene:

@@ -1,7 +1,8 @@
 """How a program follows and steers a run."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from concurrent.futures import Future
+from typing import Any, NamedTuple, Protocol
 
 from trainer.collect.collector import Collector
 from trainer.collect.curriculum import Curriculum
@@ -15,10 +16,11 @@ class Controls(NamedTuple):
     extras: Extras
     collector: Collector
     curriculum: Curriculum
-    model_of: Callable[[str], bytes | None]  # from the run's thread only
+    model_of: Callable[[str], Future[bytes | None]]
+    wait_for: Callable[[Future[Any]], None]  # on the run's thread, which goes on reporting meanwhile
     emit: Emit
     stop: Callable[[], None]
-    is_stopping: Callable[[], bool]
+    is_interrupted: Callable[[], bool]
 
 
 class Listener(Protocol):
@@ -30,7 +32,7 @@ class Listener(Protocol):
     def hear(self, event: Event) -> None: ...
 
     def act(self) -> None:
-        """After some events have been heard. It may be called again from within `model_of`."""
+        """After some events have been heard. It may be called again from within `wait_for`."""
 
     def end(self) -> None:
         """After the last save."""

@@ -5,8 +5,10 @@ import contextlib
 import math
 import queue
 import tempfile
+import threading
 import time
 from pathlib import Path
+from typing import Any
 
 import wakepy
 
@@ -57,6 +59,7 @@ class RunLoop:
             settings, self._folder if self._is_training else None, console, self._events.put
         )
         self._stop_requested = False
+        self._asked_to_stop = threading.Event()  # by a callback, which is no interrupt
         self._ending: Ending | None = None
         self._updated_behaviors: set[str] = set()
 
@@ -128,21 +131,20 @@ class RunLoop:
         self._saves = SaveKeeper(self._collector, settings.checkpoint_settings.autosave_seconds, emit)
 
     def _controls(self) -> Controls:
-        def model_of(behavior: str) -> bytes | None:
+        def wait_for(future: concurrent.futures.Future[Any]) -> None:
             # The learner may be waiting for leave to write a save.
-            model = self._learner.model(behavior)
-            while not concurrent.futures.wait([model], _SECONDS_BETWEEN_CHECKS).done:
+            while not concurrent.futures.wait([future], _SECONDS_BETWEEN_CHECKS).done:
                 self._report()
-            return model.result()
 
         return Controls(
             self._settings,
             self._extras,
             self._collector,
             self._curriculum,
-            model_of,
+            self._learner.model,
+            wait_for,
             self._events.put,
-            lambda: setattr(self, "_stop_requested", True),  # unlike a second Ctrl+C, it gives up no save
+            self._asked_to_stop.set,
             lambda: self._stop_requested,
         )
 
@@ -151,7 +153,7 @@ class RunLoop:
         said_waiting = False
         while running:
             self._show_progress()
-            if self._stop_requested:
+            if self._stop_requested or self._asked_to_stop.is_set():
                 self._events.put(Notice("Stopping. Any update in progress is finished and saved first."))
                 return
             if self._is_out_of_time():

@@ -2,10 +2,12 @@
 
 import ast
 import contextlib
+import dataclasses
 import sys
 from pathlib import Path
 from typing import Any
 
+from communicator import user_code
 from communicator.bridges.driver import LocalGame
 from communicator.bridges.frames import Frames
 from communicator.bridges.hosting import HostedGame
@@ -38,6 +40,10 @@ def create_python_games(
                 "set num_envs and num_areas to 1."
             )
         instances = list(passed) if isinstance(passed, (list, tuple)) and passed else [passed]
+        if sys.platform == "darwin" and getattr(instances[0], "render_mode", None) == "human":
+            raise TrainerError(
+                "On macOS a window needs its own process. Pass a function that makes the environment."
+            )
         return [LocalGame(world_of(instances, seed, frames).advance)]
     source, arguments = passed or _registered_here(name) or name, _arguments(env.env_args or [])
     return [
@@ -57,6 +63,8 @@ def _registered_here(name: str) -> Any:
     spec = (
         gymnasium.registry.get(name.removeprefix("gym:")) if gymnasium and name.startswith("gym:") else None
     )
+    if spec and str(spec.entry_point).startswith("__main__:"):
+        spec = dataclasses.replace(spec, entry_point=user_code.find(spec.entry_point))
     return spec.make if spec else None
 
 

@@ -78,7 +78,9 @@ class Evaluation:
         self._only_model = models if isinstance(models, UnityModel) else None
         self._models: Mapping[str, UnityModel] = {} if isinstance(models, UnityModel) else models
         env, model = settings.env_settings, self._only_model or next(iter(self._models.values()))
-        if env.is_python_game and model.interface:
+        if model.interface and not env.env_path:
+            raise TrainerError(f"{model.name} is from a Python game. Name that game, as with --env gym:ID.")
+        if model.interface and env.is_python_game:
             env.frame_stack, env.image_size, env.grayscale = interface_of(model).frames
 
     def run(self, episode_count: int, is_stopped: Callable[[], bool]) -> dict[str, dict[str, Any]]:

@@ -20,7 +20,11 @@ def find_run(run: str, results_dir: str) -> RunFolder:
 
 
 def find_run_or_model(source: str, results_dir: str) -> RunFolder | Path:
-    return Path(source).expanduser() if source.lower().endswith(".onnx") else find_run(source, results_dir)
+    if not source.lower().endswith(".onnx"):
+        return find_run(source, results_dir)
+    if not (path := Path(source).expanduser()).is_file():
+        raise TrainerError(f"There is no model at {path}. Check the path.")
+    return path
 
 
 def checkpoints_of(folder: RunFolder, wanted: str | None, emit: Emit) -> Choice:

@@ -16,11 +16,13 @@ from mlagents_envs.exception import (
     UnityCommunicatorStoppedException,
     UnityEnvironmentException,
     UnityTimeOutException,
+    UnityWorkerInUseException,
 )
 
-from communicator.errors import GameError
+from communicator.errors import GameError, PortInUse
 from communicator.game import DECISION, INTERRUPTED, Actions, Array, Game, Steps
 from communicator.restarts import RestartLimits
+from communicator.unity import schema
 from communicator.unity.conversation import Setup
 from communicator.unity.editor import EDITOR_PORT, EditorGame
 from communicator.unity.player import Launch, PlayerGame
@@ -36,6 +38,7 @@ _SECONDS_BETWEEN_CHECKS = 0.1
 
 
 class UnityEnvironment(BaseEnv):  # type: ignore[misc]
+    API_VERSION = schema.API_VERSION
     DEFAULT_EDITOR_PORT = EDITOR_PORT
     BASE_ENVIRONMENT_PORT = 5005
 
@@ -58,8 +61,9 @@ class UnityEnvironment(BaseEnv):  # type: ignore[misc]
         self._specs: dict[str, BehaviorSpec] = {}
         self._steps: dict[str, Steps] = {}
         self._actions: dict[str, Actions] = {}
-        self._has_begun, self._is_closed = False, False
-        with contextlib.ExitStack() as cleanup, _as_unity_errors():
+        self._has_begun = self._is_awaited = self._is_closed = False
+        self._side_channels = side_channels or ()
+        with contextlib.ExitStack() as cleanup, _as_unity_errors(worker_id):
             setup = Setup(seed, num_areas, mailbox=Post(side_channels or ()).new_mailbox())
             self._game: Game = EditorGame(setup, None, [(base_port or EDITOR_PORT) + worker_id], False)
             if file_name is not None:
@@ -91,6 +95,10 @@ class UnityEnvironment(BaseEnv):  # type: ignore[misc]
     @property
     def behavior_specs(self) -> Mapping[str, BehaviorSpec]:
         return dict(self._specs)
+
+    @property
+    def has_unsent_messages(self) -> bool:
+        return any(channel.message_queue for channel in self._side_channels)
 
     def reset(self) -> None:
         self._advance(None)
@@ -145,9 +153,17 @@ class UnityEnvironment(BaseEnv):  # type: ignore[misc]
     def _advance(self, actions: list[Actions] | None) -> None:
         if self._is_closed:
             raise UnityEnvironmentException("This environment is closed. Make a new one.")
+        if self._is_awaited:  # the last call was interrupted or timed out, and its answer is still to come
+            self._receive()
+            if actions is not None:
+                return
+        self._has_begun = self._is_awaited = True
         self._handover.move(actions)
-        self._has_begun = True
-        self._steps = {f"{steps.behavior}?team={steps.team}": steps for steps in self._next_exchange()}
+        self._receive()
+
+    def _receive(self) -> None:
+        exchange, self._is_awaited = self._next_exchange(), False
+        self._steps = {f"{steps.behavior}?team={steps.team}": steps for steps in exchange}
         self._actions = {name: Actions.idle(steps) for name, steps in self._steps.items()}
         self._specs |= {name: steps.spec for name, steps in self._steps.items()}
 
@@ -167,9 +183,11 @@ class UnityEnvironment(BaseEnv):  # type: ignore[misc]
 
 
 @contextlib.contextmanager
-def _as_unity_errors() -> Iterator[None]:
+def _as_unity_errors(worker_id: int = 0) -> Iterator[None]:
     try:
         yield
+    except PortInUse as error:
+        raise UnityWorkerInUseException(worker_id) from error
     except (GameError, TrainerError) as error:
         raise UnityEnvironmentException(str(error)) from error
 

@@ -44,14 +44,14 @@ class UnityVectorEnv(VectorEnv[Any, Any, Any]):
         )
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._are_all_fresh = True
+        self._are_all_fresh = False  # every episode has just begun
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """A running Unity game cannot be seeded again: give the seed to UnityEnvironment."""
         super().reset(seed=seed)
-        if not self._are_all_fresh:
+        if not self._are_all_fresh or getattr(self._unity, "has_unsent_messages", False):
             self._unity.reset()
             self._seat_agents()
             self._require_everyone(self._decisions)

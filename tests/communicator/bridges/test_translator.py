@@ -110,3 +110,9 @@ def test_what_does_not_fit_is_named():
         translator(spaces.Dict({"speed": spaces.Box(0, 1, (2,))})).observe(0, {"speed": [1, 2, 3]})
     with pytest.raises(GameError, match="out of range"):
         translator(spaces.Discrete(3)).observe(0, -1)
+
+
+def test_a_dict_of_masks_goes_by_its_keys():
+    parts = {"move": spaces.Discrete(2), "aim": spaces.Box(0, 1), "attack": spaces.Discrete(2)}
+    mask = {"move": [1, 0], "aim": None, "attack": [0, 1]}
+    assert translator(NO_ACTION, spaces.Dict(parts)).allowed(0, mask).tolist() == [False, True, True, False]

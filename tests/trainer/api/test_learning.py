@@ -76,7 +76,7 @@ def test_a_game_with_nested_spaces_is_learned_followed_loaded_and_scored():
             )
         assert reward == 1
     assert policy.act(seen, mask=[0, 1, 0])["lever"] == 0
-    assert trainer.evaluate(policy, env, episodes=7, deterministic=True)["Recall"]["mean_reward"] == 1
+    assert trainer.evaluate(run, env, episodes=7, deterministic=True)["Recall"]["mean_reward"] == 1
     with pytest.raises(trainer.TrainerError, match="passed in from Python"):
         trainer.evaluate(run)
 
@@ -107,7 +107,10 @@ def test_a_callback_that_raises_costs_no_save_and_one_that_stops_ends_the_run():
     }
     with pytest.raises(KeyError, match="mine"):
         trainer.learn(Relay(), config, callbacks=Clumsy())
-    run = trainer.learn(Relay(), resume=True, callbacks=Content())
+    run = trainer.learn(
+        Relay(), resume=True, callbacks=[Content(), last := trainer.Evaluator(Relay(), episodes=2)]
+    )
+    assert last.history[-1][1]["judge"]["mean_reward"] == 3
     assert sorted(run.models) == ["judge", "runner"]
     with pytest.raises(trainer.TrainerError, match="Give one of them as 'behavior'"):
         trainer.load(run)
@@ -144,3 +147,9 @@ def test_the_manuals_examples_run_as_a_script_with_no_main_guard(page, tmp_path)
     (tmp_path / "script.py").write_text(script, encoding="utf-8")
     result = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
     assert (result.returncode, result.stdout.count("begun")) == (0, 1) and blocks, result.stderr
+
+
+def test_an_environment_that_exits_ends_the_run():
+    env = Recall()
+    env.reset = lambda seed: sys.exit()
+    assert trainer.learn(env).models == {}

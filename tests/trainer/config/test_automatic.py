@@ -85,3 +85,20 @@ def test_the_survey_of_one_episode(rewards, ending, expected):
     for reward, kind in zip([0, *rewards], [0, 0, 0, ending], strict=True):
         training.respond(make_steps(spec, [0], kind, reward))
     assert training.collector.brains["Test"].survey.play() == expected
+
+
+def test_a_given_size_sets_the_other():
+    hypers = (
+        choose(Scene(make_spec(), 1), {"hyperparameters": sizes})[0].hyperparameters
+        for sizes in ({"buffer_size": 40960}, {"batch_size": 4096})
+    )
+    assert [(one.buffer_size, one.batch_size) for one in hypers] == [(40960, 5120), (32768, 4096)]
+
+
+@pytest.mark.parametrize("reward", [lambda step: 0, lambda step: step])
+def test_the_start_of_an_episode_proves_nothing(reward):
+    training, verdicts = training_with("ppo"), []
+    for step in range(151):
+        training.respond(make_steps(make_spec(), [0], rewards=reward(step)))
+        verdicts.append(any(training.collector.brains["Test"].survey.play()[2:]))
+    assert verdicts == [False] * 150 + [True]

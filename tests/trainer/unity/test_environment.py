@@ -1,5 +1,6 @@
 """The low-level API and side channels, against real games."""
 
+import contextlib
 import struct
 import subprocess
 import sys
@@ -132,3 +133,26 @@ def test_side_channels_work_in_training_and_reach_every_game(tmp_path):
         trainer.learn(side_channels=[raw], base_port=port, num_envs=2, max_steps=200, results_dir=tmp_path)
         assert list(greetings) == [b"hello"] * 2
     assert set(raw.get_and_clear_received_messages()) == {b"\0", b"\1"}
+
+
+def test_a_step_that_timed_out_leaves_nothing_out_of_order():
+    port, resumed = free_port(), threading.Event()
+
+    def editor():
+        game = connect(port)
+        with contextlib.suppress(TrainerLeft):
+            game.exchange([decisions(count=1)])
+            resumed.wait()
+            while True:
+                game.exchange([decisions(count=2 if game.exchange([decisions(count=2)]) else 3)])
+
+    threading.Thread(target=editor, daemon=True).start()
+    with UnityEnvironment(base_port=port, timeout_wait=2) as env:
+        with pytest.raises(exception.UnityWorkerInUseException):
+            UnityEnvironment(base_port=port)
+        env.reset()
+        with pytest.raises(exception.UnityTimeOutException):
+            env.step()
+        resumed.set()
+        env.reset()
+        assert len(env.get_steps("Ball?team=0")[0]) == 3

@@ -1,5 +1,7 @@
 """What C# gives to Academy.Instance.StatsRecorder."""
 
+from collections import defaultdict
+
 from communicator.game import Aggregation
 from communicator.unity import side_channels
 from trainer.unity.side_channel.side_channel import IncomingMessage, SideChannel
@@ -12,12 +14,12 @@ EnvironmentStats = dict[str, StatList]
 class StatsSideChannel(SideChannel):
     def __init__(self) -> None:
         super().__init__(side_channels.STATS)
-        self.stats: EnvironmentStats = {}
+        self.stats: EnvironmentStats = defaultdict(list)
 
     def on_message_received(self, msg: IncomingMessage) -> None:
         name, value, aggregation = side_channels.read_stat(msg.get_raw_bytes())
-        self.stats.setdefault(name, []).append((value, aggregation))
+        self.stats[name].append((value, aggregation))
 
     def get_and_reset_stats(self) -> EnvironmentStats:
-        stats, self.stats = self.stats, {}
+        stats, self.stats = self.stats, defaultdict(list)
         return stats

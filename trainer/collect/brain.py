@@ -19,7 +19,6 @@ from trainer.collect.policy import Policy
 from trainer.collect.screening import Screen
 from trainer.collect.self_play import League, Roster, RosterState
 from trainer.collect.survey import Survey
-from trainer.config.automatic import Play
 from trainer.config.behavior import BehaviorSettings
 from trainer.events import (
     Counts,
@@ -34,7 +33,6 @@ from trainer.events import (
 from trainer.experience.rollout import Choices, Company, Rollout, Trajectories, record_keys
 
 _RECENT_EPISODES = 20
-_BUFFERS_SURVEYED = 6  # at most
 
 
 class Standing(NamedTuple):
@@ -81,9 +79,9 @@ class Brain:
         random: np.random.Generator,
         emit: Emit,
         best: Score | None = None,
-        revise: Callable[[Play], BehaviorSettings] | None = None,
+        revise: Callable[[Survey], BehaviorSettings | None] | None = None,
     ) -> None:
-        """`revise` gives the settings to go on with, before the first on-policy update."""
+        """`revise` gives the settings to go on with, before the first on-policy update, or None to put it off."""
         self.survey = Survey()
         self._revise = None if settings.trainer_type == "sac" else revise
         self.judge = Judge(settings, best)
@@ -243,10 +241,9 @@ class Brain:
             due_graph, self._next_graph = self._next_graph, None
         if pacing.buffer_is_full and pacing.trajectories_are_long_enough(sum(t.open_count for t in trackers)):
             if self._revise and not self.update_count:
-                patience = _BUFFERS_SURVEYED * self._settings.hyperparameters.buffer_size
-                if not self.survey.is_conclusive and self.step - self.start.step < patience:
+                if not (revised := self._revise(self.survey)):
                     return
-                self._settings = self._revise(self.survey.play())
+                self._settings = revised
                 self._pacing = Pacing(self._settings)
             open_episodes = np.concatenate([tracker.open_episodes() for tracker in trackers])
             self._next_graph = learner.update(self.name, self._rollout.take(open_episodes), self.step)

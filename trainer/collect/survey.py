@@ -4,7 +4,7 @@ from communicator.game import Steps
 from trainer.collect.episodes import Tracked
 from trainer.config.automatic import Play
 
-_STEPS_SURVEYED = 100_000
+STEPS_SURVEYED = 100_000
 _LONG_ENOUGH = 150  # decisions of an episode that has not ended
 
 
@@ -15,7 +15,7 @@ class Survey:
         self._has_true_ending = False
 
     def add(self, steps: Steps, tracked: Tracked) -> None:
-        if self._step_count >= _STEPS_SURVEYED:
+        if self._step_count >= STEPS_SURVEYED:
             return
         rewards = (steps.rewards + steps.group_rewards)[tracked.positions > 0].tolist()
         self._step_count += len(rewards)

@@ -58,7 +58,7 @@ SUCCESS_RATE = Metric(
     "success_rate",
 )
 EVALUATION = Metric(
-    "Evaluation/Mean Reward",
+    "Evaluation/Score",
     "the game's own reward",
     "What a frozen copy of the policy earned on a separate game, with its group's. From trainer.Evaluator.",
     "It follows the training reward.",

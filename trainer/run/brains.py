@@ -12,7 +12,7 @@ from trainer.collect.brain import Brain
 from trainer.collect.curriculum import Curriculum
 from trainer.collect.policy import Policy
 from trainer.collect.self_play import League, RosterState
-from trainer.config.automatic import Play
+from trainer.collect.survey import Survey
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.settings import RunSettings
 from trainer.events import BehaviorAppeared, Emit, Notice, SettingsRevised
@@ -127,10 +127,12 @@ class BrainFactory:
             revise=functools.partial(self._revise, request) if self._settings.is_automatic else None,
         )
 
-    def _revise(self, request: NewLearner, play: Play) -> BehaviorSettings:
+    def _revise(self, request: NewLearner, survey: Survey) -> BehaviorSettings | None:
         """Nothing has been learned yet, and the same seed builds the same actor, so no step is wasted."""
         name = request.behavior
-        if notice := self._chooser.revise(name, play):
+        if self._chooser.wants_more_play(name, survey):
+            return None
+        if notice := self._chooser.revise(name, survey.play()):
             self._learner.add(dataclasses.replace(request, settings=self._settings.of_behavior(name)))
             save_settings(self._settings, self._folder, self._emit)
             self._emit(SettingsRevised(name))

@@ -1,6 +1,7 @@
 """Gives each behavior of a run its settings: those of the config, or with none the automatic ones."""
 
 from communicator.game import Steps
+from trainer.collect.survey import STEPS_SURVEYED, Survey
 from trainer.config.automatic import Choice, Play, Scene, choose
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.loading import saved_settings
@@ -10,6 +11,7 @@ from trainer.events import Notice
 from trainer.run.start import StartingPoint
 from trainer.storage.folder import RunFolder
 
+_BUFFERS_SURVEYED = 6  # at most
 # A run may come from anyone, so the code that it names is not imported on its word.
 _NOT_INHERITED = {"deterministic", "encoder"}
 
@@ -35,6 +37,13 @@ class Chooser:
             return None
         self._scenes[name] = self._scene(name)
         return self._enter(name, None, f"With no config, {name} gets these settings from its scene:")
+
+    def wants_more_play(self, name: str, survey: Survey) -> bool:
+        """Not if the user has said when updates come."""
+        sizes = [choice.value for choice in self._choices[name] if choice.path[-1] == "buffer_size"]
+        return not survey.is_conclusive and survey.play().steps < min(
+            _BUFFERS_SURVEYED * sum(sizes), STEPS_SURVEYED
+        )
 
     def revise(self, name: str, play: Play) -> Notice | None:
         """None if the play calls for no change."""

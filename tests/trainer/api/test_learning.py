@@ -64,7 +64,7 @@ def test_a_game_with_nested_spaces_is_learned_followed_loaded_and_scored():
     assert len(diary.summaries) == 3 and diary.summaries[-1]["Environment/Success Rate"] > 0.9
     assert [path.name for path in diary.paths] == ["Recall-12000.pt"]
     assert charted(run, "Recall", "Own/Twice") == [(step, 2 * step) for step in diary.updates] != []
-    assert charted(run, "Recall", "Evaluation/Mean Reward")[-1] == (12000, 1) and len(evaluator.history) > 1
+    assert charted(run, "Recall", "Evaluation/Score")[-1] == (12000, 1) and len(evaluator.history) > 1
 
     policy, env = trainer.load(run), Recall()
     for seed in range(6):

@@ -9,7 +9,9 @@ def saved(command, behavior, run="ppo"):
 
 
 def test_a_sparse_scene_gets_curiosity_which_is_printed_saved_and_kept(command):
-    output = command.run("--env", "sample:maze", "--max-steps", 2500, "--set", "learning_rate=2e-3").out
+    output = command.run(
+        "--env", "sample:maze", "--num-areas", 32, "--max-steps", 2500, "--set", "learning_rate=2e-3"
+    ).out
     assert "buffer_size: 1024 (" in output and "curiosity.strength: 0.3 (" in output
     assert "learning_rate: 0.001" not in output
     first = saved(command, "Maze")

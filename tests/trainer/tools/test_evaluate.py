@@ -12,8 +12,9 @@ from communicator.unity.client import Client, TrainerLeft
 from tests.support.builders import make_settings, make_spec, make_steps
 from tests.support.command import free_port
 from tests.support.outside import ROOT
-from tests.support.training import Training, save
+from tests.support.training import save
 from trainer.collect.policy import Policy
+from trainer.run.learner import Learner
 from trainer.storage.folder import RunFolder
 from trainer.tools.export import model_of
 from trainer.tools.players import ModelPlayer, UnityModel
@@ -64,7 +65,7 @@ def test_a_seed_decides_a_score_and_a_model_that_does_not_fit_is_explained(comma
     ("arguments", "message"),
     [
         (["eval", "nothing"], "There is no run"),
-        (["eval", "nothing.onnx"], "No such file"),
+        (["eval", "nothing.onnx"], "no model at"),
         (["eval", "text.onnx"], "git lfs pull"),
         (["check", "text.onnx.txt"], "is no .demo or .onnx"),
     ],
@@ -99,12 +100,12 @@ def test_an_exported_model_with_every_kind_of_sensor_acts_as_the_policy_does(tmp
     steps = make_steps(
         spec, range(5), observations=[random.random((5, *s.shape)) for s in spec.observation_specs]
     )
-    training = Training(make_settings(hidden_units=16, memory={"memory_size": 8}))
-    training.respond(steps)
-    save(training.learners["Test"], RunFolder(tmp_path))
-    model = UnityModel(model_of(tmp_path / "Test" / "checkpoint.pt", for_barracuda).content, "model")
-    policy = Policy(spec, training.learners["Test"].acting_graph(), random, deterministic=True)
+    settings = make_settings(hidden_units=16, memory={"memory_size": 8})
+    learner = Learner("Test", spec, settings, 0, print, uses_barracuda=for_barracuda)
+    save(learner, RunFolder(tmp_path))
+    model = UnityModel(model_of(tmp_path / "Test" / "checkpoint.pt").content, "model")
+    policy = Policy(spec, learner.acting_graph(), random, deterministic=True)
     memories = random.random((5, 8), np.float32)
-    ours, theirs = ModelPlayer(model, True, for_barracuda).act(steps, memories), policy.act(steps, memories)
+    ours, theirs = ModelPlayer(model, True).act(steps, memories), policy.act(steps, memories)
     for first, second in zip((*ours[0], ours[2]), (*theirs[0], theirs[2]), strict=True):
         np.testing.assert_allclose(first, second, atol=1e-5)

@@ -5,7 +5,6 @@ import json
 import re
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 from benchmarks.running import OURS
@@ -26,20 +25,16 @@ def main() -> None:
     parser.add_argument("--configs", nargs="+", default=["vizdoom", "spread"])
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    print_header("Config", "Random play", "Trained, by seed", "Seconds of training")
+    print_header("Config", "Random play", "Trained, by seed")
     for name in arguments.configs:
-        config, scores, seconds = _CONFIGS / f"{name}.yaml", [], []
+        config, scores = _CONFIGS / f"{name}.yaml", []
         with tempfile.TemporaryDirectory() as folder:
             checked = output_of("check", "--config", config, "--seed", 0, folder=folder)
             for seed in range(1, arguments.seeds + 1):
-                started = time.monotonic()
                 output_of("learn", config, "--seed", seed, "--run-id", seed, folder=folder)
-                seconds.append(f"{time.monotonic() - started:.0f}")
                 scored = output_of("eval", seed, "--episodes", 300, "--seed", 0, "--json", folder=folder)
                 scores += [f"{figures['mean_reward']:.1f}" for figures in json.loads(scored).values()]
-        print_row(
-            name, *re.findall(r"Reward at random: (\S+)", checked), ", ".join(scores), ", ".join(seconds)
-        )
+        print_row(name, *re.findall(r"Reward at random: (\S+)", checked), ", ".join(scores))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from benchmarks.rows import NO_CONFIG_ROWS, Row
 from benchmarks.running import OURS
 from benchmarks.tables import print_header, print_row
 
-_HELD_OUT = ("forage", "soccer")  # the automatic settings were settled before they were run on these
+_HELD_OUT = ("forage", "soccer")  # no automatic setting was tuned on these
 
 
 def steps_needed(curve: dict[str, int | None], row: Row, teams_counted_as_one: int = 1) -> int:

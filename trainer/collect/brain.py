@@ -81,7 +81,7 @@ class Brain:
         best: Score | None = None,
         revise: Callable[[Survey], BehaviorSettings | None] | None = None,
     ) -> None:
-        """`revise` gives the settings to go on with, before the first on-policy update, or None to put it off."""
+        """Before the first on-policy update, `revise` gives the settings to go on with, or None to wait."""
         self.survey = Survey()
         self._revise = None if settings.trainer_type == "sac" else revise
         self.judge = Judge(settings, best)

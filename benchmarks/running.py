@@ -19,7 +19,7 @@ from benchmarks.rows import Row
 
 OURS = Path(sysconfig.get_path("scripts")) / "trainer-learn"
 # mlagents-learn listens on every interface, so it gets a network with nothing but loopback.
-_ISOLATED = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+ISOLATED = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
 class Episode(NamedTuple):
@@ -75,16 +75,19 @@ class Run:
         return (self._folder / "output.txt").read_text()
 
 
+def write_build(folder: Path, scene: str) -> Path:
+    game = folder / "game.x86_64"
+    game.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m unity_sample {scene} "$@"\n')
+    game.chmod(0o755)
+    return game
+
+
 @contextlib.contextmanager
 def running(trainer: Path, row: Row, seed: int) -> Iterator[Run]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        game = folder / "game.x86_64"
-        game.write_text(
-            f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m unity_sample {row.scene} "$@"\n'
-        )
-        game.chmod(0o755)
-        command = [*(() if trainer == OURS else _ISOLATED), trainer, "--env", game]
+        game = write_build(folder, row.scene)
+        command = [*(() if trainer == OURS else ISOLATED), trainer, "--env", game]
         if trainer == OURS and not row.example:
             command += [f"--set={key}={value}" for key, value in row.settings().items()]
         elif row.settings():

@@ -2,7 +2,8 @@ import pytest
 import yaml
 
 from benchmarks.learning import steps_to_reach, steps_to_survive
-from benchmarks.rows import EXAMPLES
+from benchmarks.no_config import steps_needed
+from benchmarks.rows import EXAMPLES, NO_CONFIG_ROWS
 from benchmarks.running import Episode
 from benchmarks.speed import steps_per_second
 from tests.support.outside import CORPUS, needs_corpus
@@ -33,3 +34,12 @@ def test_speed_adds_up_games_from_their_first_episode_to_their_last():
 def test_the_rows_have_the_settings_of_unitys_examples(example):
     (official,) = yaml.safe_load((CORPUS / "official" / f"{example}.yaml").read_text())["behaviors"].values()
     assert BehaviorSettings(**EXAMPLES[example]).model_dump() == BehaviorSettings(**official).model_dump()
+
+
+def test_a_run_that_never_gets_there_counts_as_its_budget():
+    row = NO_CONFIG_ROWS["no-config-soccer"]
+    assert [steps_needed({"goal": steps}, row, 2) for steps in (None, 70_000, 200_000)] == [
+        250_000,
+        140_000,
+        250_000,
+    ]

@@ -102,3 +102,8 @@ def test_the_start_of_an_episode_proves_nothing(reward):
         training.respond(make_steps(make_spec(), [0], rewards=reward(step)))
         verdicts.append(any(training.collector.brains["Test"].survey.play()[2:]))
     assert verdicts == [False] * 150 + [True]
+
+
+@pytest.mark.parametrize("size", ["60x45", "60 X 45", "60,45", [60, 45], "60\u00d745"])
+def test_an_image_size_is_read_as_people_type_it(size):
+    assert resolve({"env_settings": {"image_size": size}}, ()).env_settings.image_size == (60, 45)

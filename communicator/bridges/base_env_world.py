@@ -14,9 +14,9 @@ from mlagents_envs.base_env import (
 )
 
 from communicator.bridges.frames import Frames
-from communicator.bridges.world import World
+from communicator.bridges.world import Exchange, World
 from communicator.errors import GameError
-from communicator.game import DECISION, DONE, INTERRUPTED, Actions, Array, Steps
+from communicator.game import DECISION, DONE, INTERRUPTED, Actions, Array, Orders, Steps
 from communicator.unity.records import split_wire_name
 
 
@@ -27,6 +27,14 @@ class BaseEnvWorld(World):
             raise GameError("A BaseEnv stacks and sizes its own sensors. Leave out the settings for frames.")
         self._asking: list[tuple[Any, str]] = []
         self._specs: dict[str, BehaviorSpec] = {}
+
+    def advance(self, actions: Sequence[Actions] | None, orders: Orders | None) -> Exchange:
+        if orders and orders.parameters:
+            raise GameError(
+                "A BaseEnv has no way to take environment parameters. Remove them, or for a Unity game give "
+                "the path of its build."
+            )
+        return super().advance(actions, orders)
 
     def _begin(self) -> list[Steps]:
         for env in self._instances:

@@ -33,6 +33,8 @@ def config_of(config: Config) -> Path | Tree | None:
 
 
 def overrides_of(game: object, settings: Mapping[str, Any]) -> list[Override]:
+    if settings.get("seed", 0) is None:  # as other libraries write "any"
+        settings = {**settings, "seed": -1}
     if isinstance(keywords := settings.get("env_args"), Mapping):
         settings = {**settings, "env_args": [f"{key}={value!r}" for key, value in keywords.items()]}
     if passed_object(game) is not None and not callable(game):  # whatever a saved run had

@@ -34,7 +34,7 @@ def read_file(path: Path) -> Tree:
     if not isinstance(tree, dict):
         problem = "is empty" if tree is None else "does not hold 'key: value' settings"
         raise TrainerError(
-            f"{path} {problem}. A config starts with 'behaviors:'; leave it out to use the defaults."
+            f"{path} {problem}. A config starts with 'behaviors:'; with none, settings are automatic."
         )
     return tree
 

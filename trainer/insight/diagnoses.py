@@ -27,6 +27,16 @@ _SATURATED_SHARE = 0.9
 _UPDATES_JUDGED, _UPDATES_BEFORE_JUDGING = 10, 30
 _COLLAPSED_SHARE, _COLLAPSED_CONTINUOUS = 0.1, -1.0  # of the most that branches can have; nats
 _UNEXPLAINED = 0.05
+# The advice below is worded for Unity.
+_IN_PYTHON_GAMES = {
+    "call EndEpisode() or set the agent's Max Step": "have step() return terminated or truncated",
+    "AddReward() is called, before EndEpisode()": "step() returns a reward",
+    "OnEpisodeBegin()": "reset()",
+    ", and that Max Step is well above the Decision Period": "",
+    "written in CollectObservations(), and for rays the tags, layers and length": "updated in step()",
+    "its camera faces something lit, and that the game has no -nographics": "the game renders",
+    "its camera or RenderTexture is still drawn, and the window is not minimized": "step() draws it anew",
+}
 
 
 class Diagnosis(NamedTuple):
@@ -83,12 +93,13 @@ class Doctor:
             )
             yield Diagnosis("not connected", "", f"No game has connected. {advice}")
         elif since_connecting is not None and since_connecting > patience / 2 and not behaviors:
-            yield Diagnosis(
-                "no decisions",
-                "",
-                "The game has connected, but no agent has asked for a decision. An agent needs a Decision "
-                "Requester, or a call to RequestDecision(), and Behavior Type 'Default'.",
+            text = (
+                "The game has yet to return from its constructor or its first reset(). Its log may say why."
+                if env.is_python_game
+                else "The game has connected, but no agent has asked for a decision. An agent needs a Decision "
+                "Requester, or a call to RequestDecision(), and Behavior Type 'Default'."
             )
+            yield Diagnosis("no decisions", "", text)
         elif since_connecting is not None and since_connecting > patience and behaviors:
             for name in (name for name in self._settings.behaviors if name not in behaviors):
                 yield Diagnosis(
@@ -264,4 +275,6 @@ class _Case:
         return f"the reward has not clearly risen ({first:.3g} at first, {latest:.3g} now)"
 
     def _found(self, kind: str, text: str, subject: str = "") -> Diagnosis:
+        for unity, python in _IN_PYTHON_GAMES.items() if self._run.env_settings.is_python_game else ():
+            text = text.replace(unity, python)
         return Diagnosis(kind, self._name, f"{self._name}: {text}", subject)

@@ -40,7 +40,9 @@ class TimeSplit(NamedTuple):
             if env.is_launched_by_hand and env.num_envs == 1:
                 return "build the game and pass it with --env"
             has_free_cores = env.num_envs < (os.cpu_count() or 1) - 2
-            return "run more copies with --num-envs" if has_free_cores else "put more agents in the scene"
+            if has_free_cores:
+                return "run more copies with --num-envs"
+            return "make the game's step() quicker" if env.is_python_game else "put more agents in the scene"
         if self.acting == max(self):
             if env.is_python_game and not has_cameras:
                 return "step more instances together with --num-areas"

@@ -5,7 +5,7 @@ import pytest
 from communicator.bridges.frames import Frames
 from communicator.bridges.recipe import world_of
 from communicator.errors import GameError
-from communicator.game import DECISION, DONE, INTERRUPTED, Actions, Orders
+from communicator.game import DECISION, DONE, INTERRUPTED, Actions, Orders, Parameter
 from tests.support.python_games import Counter, Relay, Signs
 
 
@@ -82,3 +82,8 @@ def test_instances_of_a_base_env_keep_their_agents_apart():
 def test_what_is_no_game_gets_advice(instances, advice):
     with pytest.raises(GameError, match=advice):
         world_of(instances, 0, Frames())
+
+
+def test_parameters_that_would_do_nothing_are_refused():
+    with pytest.raises(GameError, match="environment parameters"):
+        world_of([Signs()], 0, Frames()).advance(None, Orders({"size": Parameter("constant", (1,))}))

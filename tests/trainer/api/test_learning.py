@@ -10,9 +10,15 @@ import pytest
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 import trainer
+from tests.support.builders import make_settings, make_spec, make_steps
 from tests.support.outside import ROOT
 from tests.support.python_games import Recall, Relay, Signs
+from tests.support.training import save
+from trainer.collect.policy import Policy as ActingPolicy
+from trainer.run.learner import Learner
+from trainer.storage.folder import RunFolder
 from trainer.unity.environment import UnityEnvironment
+from trainer.unity.spaces import Spaces
 
 SMALL = {"batch_size": 128, "buffer_size": 512, "learning_rate": 5e-3, "hidden_units": 32, "seed": 1}
 
@@ -114,6 +120,20 @@ def test_a_callback_that_raises_costs_no_save_and_one_that_stops_ends_the_run():
     assert sorted(run.models) == ["judge", "runner"]
     with pytest.raises(trainer.TrainerError, match="Give one of them as 'behavior'"):
         trainer.load(run)
+
+
+def test_a_unity_policy_takes_its_sensors_as_a_list_or_as_our_wrappers_give_them(tmp_path):
+    spec, random = make_spec([3, (3, 20, 20), (4, 2)], 2, (3, 2)), np.random.default_rng(0)
+    seen = [random.random((1, *sensor.shape), np.float32) for sensor in spec.observation_specs]
+    settings = make_settings(hidden_units=16)
+    save(learner := Learner("Test", spec, settings, 0, print), RunFolder(tmp_path))
+    acting = ActingPolicy(spec, learner.acting_graph(), random, deterministic=True)
+    expected = acting.act(make_steps(spec, [0], observations=seen), np.zeros(0))[0]
+    policy, own = trainer.load(tmp_path), [values[0] for values in seen]
+    for observation in (own, Spaces(spec, False).observed(own)):
+        action = policy.act(observation, deterministic=True)
+        np.testing.assert_allclose(action["continuous"], expected.continuous[0], atol=1e-5)
+        assert action["discrete"].tolist() == expected.discrete[0].tolist()
 
 
 def test_a_unity_model_plays_through_the_low_level_api():

@@ -1,12 +1,24 @@
 """The diagnoses that take training. Those that random play finds are in tools/test_check.py."""
 
 import json
+import re
 
+import numpy as np
 import pytest
 
 from tests.support.builders import make_spec
 from trainer.config.loading import load_settings
-from trainer.events import BehaviorAppeared, Counts, OpenEpisodes, Progress, SummaryDue
+from trainer.events import (
+    BehaviorAppeared,
+    Counts,
+    Episode,
+    EpisodesCompleted,
+    OpenEpisodes,
+    Progress,
+    Sampled,
+    SensorSample,
+    SummaryDue,
+)
 from trainer.insight.diagnoses import Doctor
 from trainer.insight.trend import direction
 
@@ -68,3 +80,16 @@ def test_a_critic_that_cannot_see_the_reward_coming_is_noticed(command):
 def test_a_trend_takes_three_standard_errors(shift, expected):
     """Each pair has a variance of 2, so the difference of their means has a standard error of root 2."""
     assert direction([-1, 1], [shift - 1, shift + 1]) == expected
+
+
+def test_advice_for_a_python_game_names_nothing_of_unitys():
+    doctor = Doctor(load_settings({"env_settings": {"env_path": "gym:Any-v0"}}))
+    doctor.examine(BehaviorAppeared("Any", make_spec([(3, 20, 20), (3, 20, 20), 1]), Progress(), None))
+    samples = [
+        SensorSample(True, blank, frozen, 0, 0, np.zeros(1)) for blank, frozen in ((1, 0), (0, 1), (0, 0))
+    ]
+    found = doctor.examine(SummaryDue("Any", Progress(50_000), open_episodes=OpenEpisodes(1, 9)))
+    found += doctor.examine(Sampled("Any", 48, samples, []))
+    found += doctor.examine(EpisodesCompleted("Any", Progress(), [Episode(0, 0, 1, False)] * 200))
+    assert len(found) == 6
+    assert not re.search(r"[A-Z][a-z]+[A-Z]|Max Step|nographics", " ".join(one.text for one in found))

@@ -96,8 +96,8 @@ class Doctor:
             text = (
                 "The game has yet to return from its constructor or its first reset(). Its log may say why."
                 if env.is_python_game
-                else "The game has connected, but no agent has asked for a decision. An agent needs a Decision "
-                "Requester, or a call to RequestDecision(), and Behavior Type 'Default'."
+                else "The game has connected, but no agent has asked for a decision. An agent needs a "
+                "Decision Requester, or a call to RequestDecision(), and Behavior Type 'Default'."
             )
             yield Diagnosis("no decisions", "", text)
         elif since_connecting is not None and since_connecting > patience and behaviors:

@@ -2,6 +2,7 @@
 
 import functools
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,18 @@ _DROP_WINDOW = 12_000  # steps
 _PEER_CURVES = Path(__file__).with_name("peer_curves")
 
 
-def steps_to_reach(episodes: list[Episode], reward: float, window: int) -> int | None:
-    """The game's step count when the mean of the last `window` episodes first reached `reward`."""
-    if len(episodes) < window:
+def first_to_reach(rewards: Sequence[float], goal: float, window: int) -> int | None:
+    """The index of the episode with which the mean of the last `window` first reached `goal`."""
+    if len(rewards) < window:
         return None
-    means = np.convolve([episode.reward for episode in episodes], np.ones(window) / window, "valid")
-    reached = np.flatnonzero(means >= reward)
-    return episodes[reached[0] + window - 1].steps if len(reached) else None
+    reached = np.flatnonzero(np.convolve(rewards, np.ones(window) / window, "valid") >= goal)
+    return int(reached[0]) + window - 1 if len(reached) else None
+
+
+def steps_to_reach(episodes: list[Episode], reward: float, window: int) -> int | None:
+    """By the game's count."""
+    index = first_to_reach([episode.reward for episode in episodes], reward, window)
+    return None if index is None else episodes[index].steps
 
 
 def steps_to_survive(episodes: list[Episode], steps_per_drop: int) -> int | None:

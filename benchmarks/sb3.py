@@ -19,6 +19,7 @@ import stable_baselines3
 
 import trainer
 from benchmarks import sb3_tasks
+from benchmarks.learning import first_to_reach
 from benchmarks.running import OURS
 from benchmarks.sb3_tasks import EVALUATION_SEEDS, TASKS, Task
 from benchmarks.tables import print_header, print_row
@@ -45,9 +46,8 @@ def score(task: Task, act: Callable[[Any], Any]) -> float:
 
 
 def seconds_to_reach(seconds: Sequence[float], rewards: Sequence[float], goal: float) -> float:
-    means = np.convolve(rewards, np.ones(_EPISODES_AVERAGED) / _EPISODES_AVERAGED, "valid")
-    reached = np.flatnonzero(means >= goal)
-    return seconds[reached[0] + _EPISODES_AVERAGED - 1] if len(reached) else math.inf
+    index = first_to_reach(rewards, goal, _EPISODES_AVERAGED)
+    return math.inf if index is None else seconds[index]
 
 
 def _timed(command: Sequence[object], folder: Path) -> tuple[float, float]:

@@ -17,6 +17,7 @@ from communicator.bridges.frames import Frames
 from communicator.bridges.world import Exchange, World
 from communicator.errors import GameError
 from communicator.game import DECISION, DONE, INTERRUPTED, Actions, Array, Orders, Steps
+from communicator.unity.images import shape_is_hwc
 from communicator.unity.records import split_wire_name
 
 
@@ -93,10 +94,9 @@ class BaseEnvWorld(World):
 
 def _has_channels_last(sensor: Any) -> bool:
     """Releases before 1.0 have them last, and say so only through the axes' properties."""
-    if len(sensor.shape) != 3:
-        return False
-    known: dict[tuple[int, ...], bool] = {(2, 2, 1): True, (1, 2, 2): False}
-    return known.get(tuple(sensor.dimension_property), sensor.shape[2] < sensor.shape[0])
+    return len(sensor.shape) == 3 and shape_is_hwc(
+        sensor.dimension_property, sensor.shape[2] < sensor.shape[0]
+    )
 
 
 def _own(sensor: Any) -> ObservationSpec:

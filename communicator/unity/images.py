@@ -18,10 +18,10 @@ def release(package_version: str) -> tuple[int, ...]:
     return tuple(int(part) for part in re.findall(r"[0-9]+", package_version)[:3])
 
 
-def shape_is_hwc(dimension_properties: Sequence[int], package_version: str) -> bool:
+def shape_is_hwc(dimension_properties: Sequence[int], otherwise: bool) -> bool:
     """Whether the declared shape has its channels last. The two picture axes have property 2."""
     by_properties: dict[tuple[int, ...], bool] = {(2, 2, 1): True, (1, 2, 2): False}
-    return by_properties.get(tuple(dimension_properties), release(package_version) < (3,))
+    return by_properties.get(tuple(dimension_properties), otherwise)
 
 
 def floats_are_hwc(package_version: str) -> bool:

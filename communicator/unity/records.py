@@ -52,7 +52,7 @@ class _Sensor:
         if len(properties) != len(shape):
             raise ValueError(f"sensor '{name}' describes {len(properties)} of its {len(shape)} axes")
         self.floats_are_hwc = len(shape) == 3 and floats_are_hwc
-        if len(shape) == 3 and images.shape_is_hwc(properties, package_version):
+        if len(shape) == 3 and images.shape_is_hwc(properties, images.release(package_version) < (3,)):
             shape, properties = (shape[2], *shape[:2]), (properties[2], *properties[:2])
         if len(shape) == 3:
             planes = max(shape[0], len(observation.channel_mapping))
@@ -128,7 +128,7 @@ class RecordDecoder:
             schema.Observation.FromString, schema.Records.FromString(payload).rows[0].observations
         )
         is_old = any(
-            len(o.shape) == 3 and images.shape_is_hwc(o.dimension_properties, "2") for o in observations
+            len(o.shape) == 3 and images.shape_is_hwc(o.dimension_properties, True) for o in observations
         )
         return cls(parameters, payload, "2", "hwc" if is_old else float_image_order, is_recording=True)
 

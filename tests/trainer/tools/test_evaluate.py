@@ -10,7 +10,7 @@ from communicator.game import DECISION, DONE
 from communicator.unity.agents import Behavior, Records, vector_sensor
 from communicator.unity.client import Client, TrainerLeft
 from tests.support.builders import make_settings, make_spec, make_steps
-from tests.support.command import free_port
+from tests.support.command import free_port, is_gone, wait_until
 from tests.support.outside import ROOT
 from tests.support.training import save
 from trainer.collect.policy import Policy
@@ -44,7 +44,9 @@ def test_a_live_run_is_scored_on_its_own_game_and_exported(command):
     trainer.wait_for("Step: 20000")
     figures = json.loads(command.tool("eval", "ppo", "--episodes", 50, "--json").out)["Corridor"]
     assert figures["episodes"] == 50 and figures["mean_reward"] > 0.75  # which takes its memory
+    family = trainer.descendants()
     trainer.process.kill()
+    wait_until(lambda: all(map(is_gone, family)))  # the learner may be in the middle of a save
     assert "WARNING" not in trainer.err
 
     before = command.snapshot()

@@ -68,6 +68,7 @@ class PPO:
         self._random = torch.Generator().manual_seed(seed)
         self._actor_recall = Recall(actor.encoder, settings.sequence_length)
         self._critic_recall = Recall(critic.encoder, settings.sequence_length)
+        self._game_has_given_a_lead = False
         self._shares_encoder = critic.encoder is actor.encoder
         self._shares_weights = self._shares_encoder or actor.senses.has_weights
         if self._shares_weights:
@@ -120,9 +121,10 @@ class PPO:
 
         sequences = trajectories.steps_in_sequences(self._settings.sequence_length)
         sequence_count = int(np.count_nonzero(sequences.lengths))
-        advantages, normalized = (raw_returns - estimated[:, -1])[rows].mean(1), np.zeros((len(estimated), 1))
+        advantages = self._blended(trajectories, rows, (raw_returns - estimated[:, -1])[rows])
         # mlagents-learn's deviation includes the zeros that pad its sequences, and `beta` is tuned to that.
         deviation = advantages.std() * (len(rows) / (sequence_count * self._settings.sequence_length)) ** 0.5
+        normalized = np.zeros((len(estimated), 1))
         normalized[rows, 0] = (advantages - advantages.mean()) / (deviation + 1e-10)
         # Some steps were taken by the previous policy. Clipping against the current one, and weighting by
         # the ratio between the two, keeps them from holding it back (Hilton, Cobbe and Schulman 2021).
@@ -200,15 +202,30 @@ class PPO:
 
     def state_dict(self) -> dict[str, Any]:
         optimizers = {name: optimizer.state_dict() for name, optimizer in self._optimizers.items()}
-        return {"optimizers": optimizers, "random": self._random.get_state()}
+        random, has_lead = self._random.get_state(), self._game_has_given_a_lead
+        return {"optimizers": optimizers, "random": random, "has_lead": has_lead}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name, optimizer in self._optimizers.items():
             optimizer.load_state_dict(state["optimizers"][name])
         self._random.set_state(state["random"])
+        self._game_has_given_a_lead = state.get("has_lead", True)
 
     def adopt_networks(self, state: dict[str, Any]) -> None:
         """In place of `load_state_dict`, after the networks got weights that `state` may not fit."""
+        self._game_has_given_a_lead = True
+
+    def _blended(self, trajectories: Trajectories, rows: Array, advantages: Array) -> Array:
+        """From [steps, signals] to their mean.
+
+        Until the game's reward has varied or an episode has ended, its advantages are nothing but the
+        critic's errors, which would drown the other signals.
+        """
+        rewards, names = trajectories.total_rewards()[rows + 1], self._signals.names
+        self._game_has_given_a_lead |= bool(np.ptp(rewards) or (trajectories.kinds == DONE).any())
+        if not self._game_has_given_a_lead and len(names) > 1:
+            advantages = advantages * [name != "extrinsic" for name in names]
+        return advantages.mean(1)
 
     def _teammates(self, trajectories: Trajectories, percept: Percept) -> list[Column]:
         """What the critic sees beside the agent."""

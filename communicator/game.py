@@ -15,6 +15,7 @@ Array = NDArray[Any]
 DECISION = 0  # the agent asks for an action
 DONE = 1  # its episode truly ended
 INTERRUPTED = 2  # its episode hit a time limit
+DROPPED = 3  # only in a verdict: the record came after its episode's end
 
 
 @dataclass(slots=True)
@@ -37,6 +38,7 @@ class Steps:
     uses_barracuda: bool = False  # to run models, as ML-Agents packages before 3.0 do
     float_image_order: str = "chw"  # in which the game wrote uncompressed images; they are CHW here
     interface: str = ""  # of a Python game: its own spaces, as JSON, which a model needs to play it
+    is_provisional: bool = False  # one agent's decision, whose real kind and reward follow as a `Verdict`
     decision_count: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -53,6 +55,13 @@ class Actions(NamedTuple):
     def idle(cls, steps: Steps) -> "Actions":
         count, (size, branches) = steps.decision_count, steps.spec.action_spec
         return cls(np.zeros((count, size), np.float32), np.zeros((count, len(branches)), np.int64))
+
+
+class Verdict(NamedTuple):
+    """What a provisional record turned out to be."""
+
+    kind: int
+    reward: float = 0.0
 
 
 class Aggregation(IntEnum):
@@ -90,6 +99,9 @@ class Responder(Protocol):
         """Raises if a new behavior cannot be trained. Called before its exchange is passed on."""
 
     def respond(self, exchange: Sequence[Steps]) -> Sequence[Actions]: ...
+
+    def settle(self, verdicts: Sequence[Verdict]) -> None:
+        """One for each provisional record, oldest first."""
 
     def take_orders(self) -> Orders | None:
         """Called before the first episode, and at the end of each exchange."""

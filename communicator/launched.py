@@ -49,6 +49,9 @@ class LaunchedGame(ABC):
     @abstractmethod
     def launch(self, responder: Responder) -> tuple[Link, Child]: ...
 
+    def after_process(self, exit_code: int | None) -> None:  # noqa: B027
+        """For whatever a process that has ended may have left undone."""
+
     def start(self, responder: Responder) -> None:
         self._responder = responder
         self._log_path.parent.mkdir(parents=True, exist_ok=True)
@@ -91,13 +94,16 @@ class LaunchedGame(ABC):
     def close(self) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(max(0.0, self._deadline - time.monotonic()))
+        self._end_process()
+
+    def _end_process(self) -> None:
         self._process.kill_family()
+        self.after_process(self._process.poll())
         self._link.close()
 
     def _recover(self, symptom: str, advice: str) -> None:
-        self._process.kill_family()
+        self._end_process()
         link, now = self._link, time.monotonic()
-        link.close()
         if obstacle := self._restarts.obstacle(now, link.exchange_count, link.seconds_played):
             raise GameError(f"The game {symptom} {obstacle}. {advice}{self._log_tail()}")
         self._responder.notify(f"The game {symptom}. Restarting it. {advice}{self._log_tail()}", True)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from communicator.bridges.frames import Frames
 from communicator.bridges.interface import Interface
 from communicator.bridges.translator import Translator
 from communicator.game import DECISION, DONE, INTERRUPTED, Array, Steps
@@ -13,8 +12,7 @@ _Record = tuple[int, int, float, Array, list[Array]]  # agent, kind, reward, all
 
 
 class Cast:
-    def __init__(self, behavior: str, observation_space: Any, action_space: Any, frames: Frames) -> None:
-        interface = Interface.of_spaces(observation_space, action_space, frames)
+    def __init__(self, behavior: str, interface: Interface) -> None:
         self.behavior, self.translator = behavior, Translator(interface)
         self.deciding: list[int] = []  # the agents that the latest steps ask actions for
         self._interface = interface.model_dump_json()

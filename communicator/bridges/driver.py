@@ -21,16 +21,12 @@ class Driver:
     def __init__(self, advance: Advance, responder: Responder, on_end: Callable[[], None]) -> None:
         self.failure: Exception | None = None
         self.refusal: str | None = None
-        self.is_stopping = self.game_has_quit = False
+        self.is_connected = self.is_stopping = self.game_has_quit = False
         self.exchange_count, self.seconds_played = 0, 0.0
         self.silent_since: float | None = time.monotonic()
         self._advance, self._responder, self._on_end = advance, responder, on_end
         self._thread = threading.Thread(target=self._run, name="game driver", daemon=True)
         self._thread.start()
-
-    @property
-    def is_connected(self) -> bool:
-        return self.exchange_count > 0
 
     def close(self) -> None:
         self.is_stopping = True
@@ -61,11 +57,18 @@ class Driver:
                     known.add((steps.behavior, steps.team))
                     responder.check(steps)
             actions = responder.respond(exchange.steps)
+            if exchange.verdicts:
+                responder.settle(exchange.verdicts)
+            for notice in exchange.notices:
+                responder.notify(*notice)
             if exchange.stats:
                 responder.record_stats(exchange.stats)
             orders = responder.take_orders()
             self.silent_since = now = time.monotonic()
-            self.exchange_count, self.seconds_played = self.exchange_count + 1, now - began_at
+            self.is_connected = True
+            if exchange.steps:
+                began_at = began_at if self.exchange_count else now
+                self.exchange_count, self.seconds_played = self.exchange_count + 1, now - began_at
             exchange = self._advance(actions, orders)
 
 

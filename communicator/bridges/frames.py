@@ -1,6 +1,8 @@
 """Shrinks a game's pictures, and stacks each agent's latest ones."""
 
-from typing import NamedTuple
+import io
+import re
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -30,8 +32,25 @@ class Frames(NamedTuple):
         return np.array([plane.resize(self.size or plane.size, Image.Resampling.BOX) for plane in planes])
 
 
+def sides_of(size: Any) -> Any:
+    """From 84x84, 84 or [84, 84] to a width and a height, which are yet to be checked."""
+    sides = re.split(r"\s*[x,\u00d7]\s*", str(size).lower()) if isinstance(size, (str, int)) else size
+    if isinstance(sides, (list, tuple)) and len(sides) not in (1, 2):
+        raise ValueError("give a width and a height, such as 84x84.")
+    return [sides[0], sides[-1]] if isinstance(sides, (list, tuple)) else sides
+
+
 def stacked(earlier: Array | None, frame: Array, count: int) -> Array:
     """Oldest first. An episode begins with zeros in place of the frames that it has not had, as in Unity."""
     if earlier is None:
         earlier = np.zeros((count * len(frame), *frame.shape[1:]), frame.dtype)
     return np.concatenate([earlier[len(frame) :], frame])
+
+
+def side_by_side(stack: Array, frame_count: int) -> bytes:
+    """A PNG of a stack's frames, oldest first. Channels that are no colors are shown apart too."""
+    levels = stack if stack.dtype == np.uint8 else (stack.clip(0, 1) * 255).round().astype(np.uint8)
+    has_colors = len(levels) % (3 * frame_count) == 0
+    frames = levels.reshape(-1, 3, *levels.shape[1:]) if has_colors else levels[:, None].repeat(3, 1)
+    Image.fromarray(np.hstack(list(frames.transpose(0, 2, 3, 1)))).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()

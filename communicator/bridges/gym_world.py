@@ -5,7 +5,7 @@ from typing import Any
 
 from communicator.bridges.cast import Cast
 from communicator.bridges.frames import Frames
-from communicator.bridges.interface import MASK_KEY
+from communicator.bridges.interface import MASK_KEY, Interface
 from communicator.bridges.world import World
 from communicator.game import Actions, Steps
 
@@ -15,7 +15,7 @@ class GymWorld(World):
         super().__init__(instances, seed, frames)
         first = instances[0]
         name = first.spec.id.rpartition("/")[2] if first.spec else type(first.unwrapped).__name__
-        self._cast = Cast(name, first.observation_space, first.action_space, frames)
+        self._cast = Cast(name, Interface.of_spaces(first.observation_space, first.action_space, frames))
         # The method that sb3-contrib's MaskablePPO calls.
         self._maskers = [
             env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None

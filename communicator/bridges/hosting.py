@@ -6,12 +6,11 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 from communicator import user_code
-from communicator.bridges.driver import Driver, WorldGone
+from communicator.bridges.driver import Advance, Driver, WorldGone
 from communicator.bridges.piping import Packer, Unpacker, pack_actions
-from communicator.bridges.recipe import Recipe
 from communicator.bridges.world import Exchange
 from communicator.errors import GameError
 from communicator.game import Actions, Orders, Responder
@@ -21,6 +20,12 @@ from communicator.restarts import RestartLimits
 
 # Its instances step one after another, and idle threads would spin on the learner's cores.
 _DEFAULTS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"}
+
+
+class Recipe(Protocol):
+    """Travels to the process, and makes the game there."""
+
+    def opened(self) -> contextlib.AbstractContextManager[Advance]: ...
 
 
 class HostedGame(LaunchedGame):
@@ -58,7 +63,7 @@ class _RemoteWorld:
             raise WorldGone from error
         if isinstance(reply, str):
             raise GameError(reply)
-        return Exchange(self._unpacker.unpack_steps(reply[0]), reply[1])
+        return Exchange(self._unpacker.unpack_steps(reply[0]), *reply[1:])
 
     def close(self) -> None:
         for pipe in (self._input, self._output):
@@ -75,11 +80,11 @@ def _serve(source: IO[bytes], output: IO[bytes]) -> None:
     packed_recipe, (_, orders) = pickle.load(source), pickle.load(source)
     recipe: Recipe = user_code.unpack(packed_recipe)
     packer, actions = Packer(), None
-    with recipe.opened() as world:
+    with recipe.opened() as advance:
         while True:
-            steps, stats = world.advance(actions, orders)
+            steps, *rest = advance(actions, orders)
             try:
-                _send((packer.pack_steps(steps), stats), output)
+                _send((packer.pack_steps(steps), *rest), output)
                 packed_actions, orders = pickle.load(source)
             except (EOFError, OSError):  # the trainer is done
                 return

@@ -57,7 +57,9 @@ class Unpacker:
                 for example, content in zip(examples, contents, strict=True)
             )
             columns = kinds, seen, rewards, group_rewards, group_ids, allowed
-            exchange.append(Steps(key[0], key[1], first.spec, agent_ids, *columns, interface=first.interface))
+            steps = Steps(key[0], key[1], first.spec, agent_ids, *columns)
+            steps.interface, steps.is_provisional = first.interface, first.is_provisional
+            exchange.append(steps)
         return exchange
 
 

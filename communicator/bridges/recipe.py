@@ -10,6 +10,7 @@ from mlagents_envs.base_env import BaseEnv
 
 from communicator import user_code
 from communicator.bridges.base_env_world import BaseEnvWorld
+from communicator.bridges.driver import Advance
 from communicator.bridges.frames import Frames
 from communicator.bridges.gym_world import GymWorld
 from communicator.bridges.world import World
@@ -27,7 +28,7 @@ class Recipe(NamedTuple):
     frames: Frames
 
     @contextlib.contextmanager
-    def opened(self) -> Iterator[World]:
+    def opened(self) -> Iterator[Advance]:
         factory = _factory(self.source) if isinstance(self.source, str) else self.source
         with contextlib.ExitStack() as cleanup:
             instances = []
@@ -35,7 +36,7 @@ class Recipe(NamedTuple):
                 instances.append(factory(**self.arguments))
                 _kind_of(instances[-1])
                 cleanup.callback(instances[-1].close)
-            yield world_of(instances, self.seed, self.frames)
+            yield world_of(instances, self.seed, self.frames).advance
 
 
 def world_of(instances: Sequence[Any], seed: int, frames: Frames) -> World:

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from communicator.bridges.frames import Frames
-from communicator.game import Actions, Aggregation, Orders, Stat, Steps
+from communicator.game import Actions, Aggregation, Orders, Stat, Steps, Verdict
 from communicator.parameters import Parameters
 
 
 class Exchange(NamedTuple):
     steps: Sequence[Steps]
     stats: Sequence[Stat] = ()
+    verdicts: Sequence[Verdict] = ()
+    notices: Sequence[tuple[str, bool]] = ()  # the text, and whether it is a warning
 
 
 class World(ABC):

@@ -6,7 +6,7 @@ from typing import Any
 
 from communicator.bridges.cast import Cast
 from communicator.bridges.frames import Frames
-from communicator.bridges.interface import MASK_KEY
+from communicator.bridges.interface import MASK_KEY, Interface
 from communicator.bridges.world import World
 from communicator.errors import GameError
 from communicator.game import Actions, Steps
@@ -85,7 +85,7 @@ class ZooWorld(World):
         if behavior in self._casts and self._casts[behavior][1] != spaces:
             behavior = str(name)
         if behavior not in self._casts:
-            self._casts[behavior] = Cast(behavior, *spaces, self._frames), spaces
+            self._casts[behavior] = Cast(behavior, Interface.of_spaces(*spaces, self._frames)), spaces
         return self._casts[behavior][0]
 
     def _taken(self) -> list[Steps]:

@@ -14,8 +14,8 @@ from communicator.limits import LimitExceeded
 from communicator.unity import schema
 from communicator.unity.records import RecordDecoder
 
-_HEADER_BYTES = 33
-_NEWEST_VERSION = 1
+HEADER_BYTES = 33
+NEWEST_VERSION = 1
 
 
 class Demo(NamedTuple):
@@ -50,14 +50,14 @@ def read_demo(path: Path, float_image_order: str = "chw") -> Demo:
         raise GameError(f"Cannot read {path}: {error.strerror}. Check demo_path.") from error
     try:
         header = _next(schema.DemoHeader, file)
-        file.seek(_HEADER_BYTES)
+        file.seek(HEADER_BYTES)
         parameters = _next(schema.BrainParameters, file)
     except (DecodeError, ValueError) as error:
         raise GameError(
             f"{path} is not a demonstration. Give demo_path a .demo file from Unity's Demonstration "
             "Recorder; if it is kept in Git LFS, run 'git lfs pull'."
         ) from error
-    if header.version > _NEWEST_VERSION:
+    if header.version > NEWEST_VERSION:
         raise GameError(f"{path} was recorded by a newer ML-Agents package. Upgrade this trainer.")
     # A recording that was never closed has no count, and may end in the middle of a record.
     pairs: list[Any] = []

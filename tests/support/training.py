@@ -7,9 +7,11 @@ import torch
 
 from trainer.collect.brain import Brain, Standing
 from trainer.collect.collector import Collector
+from trainer.collect.courier import Courier
 from trainer.collect.curriculum import Curriculum, CurriculumState
 from trainer.collect.policy import Policy
 from trainer.collect.self_play import League
+from trainer.collect.survey import Survey
 from trainer.events import EpisodesCompleted, Notice, Updated
 from trainer.run.learner import Learner
 from trainer.storage.saving import SaveWriter
@@ -33,6 +35,8 @@ def assert_same(first, second):
 
 
 class Training:
+    courier_class = Courier
+
     def __init__(self, settings, seed=0, device="cpu", parameters=None):
         self.events, self.saves = [], []
         self.learners = {}
@@ -90,15 +94,17 @@ class Training:
         learner.read_demonstrations(first_steps.float_image_order)
         start = learner.load(self.checkpoint, True) if self.checkpoint else Standing()
         random = np.random.default_rng(self._seed)
+        policy = Policy(spec, learner.acting_graph(), random, deterministic=False)
         return Brain(
             name=name,
             settings=settings,
-            policy=Policy(spec, learner.acting_graph(), random, deterministic=False),
-            learner=self,
+            policy=policy,
+            courier=self.courier_class(name, settings, policy, self),
             start=start,
             last_step=settings.max_steps,
             curriculum=self.curriculum,
             league=self.league,
             random=random,
             emit=self.events.append,
+            survey=Survey(),
         )

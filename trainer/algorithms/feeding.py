@@ -24,13 +24,22 @@ class Images:
     planes: Array
     shape: tuple[int, ...]
     device: torch.device
+    shifts: Array | None = None  # [records, 2]: down and right, in pixels
 
     def __getitem__(self, rows: Array) -> "Images":
-        return replace(self, planes=self.planes[rows])
+        return replace(
+            self, planes=self.planes[rows], shifts=None if self.shifts is None else self.shifts[rows]
+        )
+
+    def shifted(self, most: int, random: np.random.Generator) -> "Images":
+        """Each at random, so that few pictures are not learned by heart (Kostrikov et al. 2021)."""
+        return replace(self, shifts=random.integers(-most, most + 1, (len(self.planes), 2)))
 
     def split(self, sizes: list[int]) -> Iterator[Tensor]:
-        for planes in np.split(self.planes, np.cumsum(sizes[:-1], dtype=int)):
-            images = torch.from_numpy(pictures.unpacked(planes, self.shape)).to(self.device)
+        for rows in np.split(np.arange(len(self.planes)), np.cumsum(sizes[:-1], dtype=int)):
+            values = pictures.unpacked(self.planes[rows], self.shape)
+            values = values if self.shifts is None else pictures.shifted(values, self.shifts[rows])
+            images = torch.from_numpy(values).to(self.device)
             yield images.float().mul_(pictures.PIXEL_SCALE) if images.dtype == torch.uint8 else images
 
 

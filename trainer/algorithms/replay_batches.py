@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from communicator.game import DONE, Array
-from trainer.algorithms.feeding import Feeder, minibatches
+from trainer.algorithms.feeding import Feeder, Images, minibatches
 from trainer.experience.replay import Draw, Replay
 from trainer.experience.spans import Spans
 from trainer.networks.memory import Sequences, arrange
@@ -62,6 +62,7 @@ def draw_batches(
     count: int,
     sequences_each: int,
     reach: int,
+    image_shift: int,
     unit: float,
     random: np.random.Generator,
 ) -> Iterator[Batch]:
@@ -73,8 +74,8 @@ def draw_batches(
         sums, later_weights = summed_rewards(replay, draw.paths, signals)
         columns = [continuous, weights, feeder.floats(sums / unit), feeder.floats(later_weights)]
         for now, later, (actions, choices, rewards, discounts) in zip(
-            _moments(replay, feeder, draw, sequences_each, random, is_later=False),
-            _moments(replay, feeder, draw, sequences_each, random, is_later=True),
+            _moments(replay, feeder, draw, sequences_each, image_shift, random, is_later=False),
+            _moments(replay, feeder, draw, sequences_each, image_shift, random, is_later=True),
             minibatches(columns, _sizes(draw.lengths, sequences_each)),
             strict=True,
         ):
@@ -93,6 +94,7 @@ def _moments(
     feeder: Feeder,
     draw: Draw,
     sequences_each: int,
+    image_shift: int,
     random: np.random.Generator,
     is_later: bool,
 ) -> Iterator[Moments]:
@@ -108,10 +110,12 @@ def _moments(
         lengths, wanted = seen_lengths.reshape(-1, sequences_each), (draw.lengths, positions)
         arrangements = zip(*(arrange(lengths, half, wanted) for half in states.chunk(2, 1)), strict=True)
     noise = random.standard_normal((len(rows), feeder.actor.spec.action_spec.continuous_size), np.float32)
+    seen = [
+        column.shifted(image_shift, random) if image_shift and isinstance(column, Images) else column
+        for column in feeder.observations(replay.observations(seen_rows))
+    ]
     for observations, (allowed, normal), (for_actor, for_critic) in zip(
-        minibatches(
-            feeder.observations(replay.observations(seen_rows)), _sizes(seen_lengths, sequences_each)
-        ),
+        minibatches(seen, _sizes(seen_lengths, sequences_each)),
         minibatches([feeder.floats(replay.columns["allowed"][rows]), feeder.floats(noise)], sizes),
         arrangements,
         strict=True,

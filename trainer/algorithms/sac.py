@@ -14,6 +14,7 @@ from trainer.algorithms.feeding import Feeder
 from trainer.algorithms.recall import Recall, perceive
 from trainer.algorithms.replay_batches import Batch, Moments, draw_batches, transitions
 from trainer.algorithms.schedules import scheduled
+from trainer.collect.pacing import GRADIENT_STEPS_PER_UPDATE
 from trainer.config.behavior import BehaviorSettings, SACHyperparameters
 from trainer.experience.replay import Replay
 from trainer.experience.rollout import Trajectories
@@ -23,9 +24,6 @@ from trainer.networks.dense import joined
 from trainer.networks.senses import Percept
 from trainer.rewards.signals import Signals
 
-# As in mlagents-learn: of the most that a branch's entropy can be.
-_TARGET_SHARE_OF_BRANCH_ENTROPY = 0.2
-_REWARD_STEPS = 3
 # Times the learning rate. At 1, the default rate takes 15,000 updates to divide a temperature by 100.
 _TEMPERATURE_PACE = 10.0
 # A replay that was lost is refilled this far, in steps or minibatches, lest the critics fit a few and forget.
@@ -54,12 +52,13 @@ class SAC:
         replay: Replay,
         settings: BehaviorSettings,
         seed: int,
+        is_real_time: bool = False,
     ) -> None:
         assert isinstance(settings.hyperparameters, SACHyperparameters)
         self._feeder, self._actor, self._critic, self._replay = feeder, feeder.actor, critic, replay
         self._settings = settings
         self._hyperparameters = settings.hyperparameters
-        self._signals = signals
+        self._signals, self._is_real_time = signals, is_real_time
         self._random = np.random.default_rng(seed % 2**32)
         self._target = copy.deepcopy(critic).requires_grad_(False)
         encoders = [self._actor.encoder, critic.encoder] if critic.encoder else []
@@ -101,7 +100,8 @@ class SAC:
             self._signals,
             count=self._take_due_updates("policy", step, hyper.steps_per_update),
             sequences_each=sequences_each,
-            reach=min(_REWARD_STEPS, self._settings.time_horizon),
+            reach=min(hyper.reward_steps, self._settings.time_horizon),
+            image_shift=hyper.image_shift,
             unit=unit,
             random=self._random,
         )
@@ -111,7 +111,11 @@ class SAC:
         if count and self._signals.networks:
             paths = self._random.permutation(self._replay.draw(count * sequences_each, 1, self._random).paths)
             self._signals.learn(transitions(self._replay, *paths.T), -(-len(paths) // count))
-        return self._metrics(figures, unit) | {"Policy/Learning Rate": learning_rate} if figures else {}
+        if not figures:
+            return {}
+        ratio = len(figures) / max(len(trajectories.rows_with_outcome()), 1)
+        pace = {"Real Time/Gradient Steps per Step": ratio} if self._is_real_time else {}
+        return self._metrics(figures, unit) | {"Policy/Learning Rate": learning_rate} | pace
 
     def refill(self, step: int) -> int:
         """Puts off updates until the replay holds enough again. Returns how many steps it lacks."""
@@ -179,7 +183,7 @@ class SAC:
             return -continuous_size
         # Of the allowed actions only: a target that masks put out of reach would drive the temperature up.
         choices = (allowed @ self._branch_of_action).clamp(min=1)
-        targets = _TARGET_SHARE_OF_BRANCH_ENTROPY * choices.log().mean(0)
+        targets = self._hyperparameters.entropy_share * choices.log().mean(0)
         return torch.cat([targets.new_full([1], -continuous_size), targets]) if continuous_size else targets
 
     def _store(self, trajectories: Trajectories) -> float:
@@ -212,7 +216,8 @@ class SAC:
             self._paid_until[kind] = step
         count = int((step - self._paid_until[kind]) / steps_each)
         self._paid_until[kind] += count * steps_each
-        return count
+        # The game has not waited, so a debt would only grow.
+        return min(count, 2 * GRADIENT_STEPS_PER_UPDATE) if self._is_real_time else count
 
     def _metrics(self, figures: list[tuple[Tensor, ...]], unit: float) -> dict[str, float]:
         policy_losses, values, entropies, squared_errors = zip(*figures, strict=True)

@@ -27,6 +27,7 @@ SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
         ("--max-minutes", "max_minutes", "MINUTES", "stop after training for this long"),
         ("--stop-at-score", "stop_at_score", "X", "stop a behavior at this mean reward, or Elo in self-play"),
         ("--stop-after-plateau", "stop_after_plateau", "STEPS", "stop one that has not improved for so long"),
+        ("--real-time", "real_time", None, "never keep the game waiting for learning or saving"),
         ("--seed", "seed", "N", "seed for the networks and the games (default: a random one)"),
         (
             "--autosave-seconds",
@@ -48,7 +49,7 @@ SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
             "--env",
             "env_path",
             "GAME",
-            "a build, sample:NAME, gym:ID, python:MODULE:FACTORY, or editor (the default)",
+            "a build, sample:NAME, gym:ID, python:MODULE:FACTORY, screen:FILE.yaml, or editor (the default)",
         ),
         ("--num-envs", "num_envs", "N", "copies of the build to launch, or games to wait for (default: 1)"),
         ("--wait-for-play", "wait_for_play", None, "after Stop in the Editor, wait for the next Play"),

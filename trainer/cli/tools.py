@@ -4,15 +4,19 @@ import argparse
 import json
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from trainer.cli.flags import add_setting_flags, overrides_of
 from trainer.cli.interrupts import stop_on_interrupt
 from trainer.cli.questions import ask
 from trainer.errors import TrainerError
 from trainer.text import printable
+
+if TYPE_CHECKING:
+    from communicator.screen.plan import Plan
 
 
 class Tool(NamedTuple):
@@ -109,6 +113,11 @@ def _check_arguments(parser: argparse.ArgumentParser) -> None:
         "--output", type=Path, default=Path("check"), help="the folder for pictures (default: check)"
     )
     parser.add_argument("--write-config", type=Path, metavar="FILE", help="write a commented starting config")
+    parser.add_argument(
+        "--cut",
+        metavar="DETECTOR",
+        help="after --seconds, save a screen game's region as this detector's image",
+    )
     _add_game_arguments(parser)
 
 
@@ -128,6 +137,10 @@ def _check(arguments: argparse.Namespace) -> None:
     if (target := arguments.write_config) and target.exists():
         raise TrainerError(f"{target} exists already. Give --write-config another name, or delete that file.")
     settings = load_settings(arguments.config, overrides_of(arguments), ask, is_for_a_run=False)
+    if arguments.cut or settings.env_settings.screen_file:
+        _check_screen(arguments, settings.env_settings.screen_file, settings.env_settings.timeout_wait)
+        if arguments.cut:
+            return
     check, stop = GameCheck(settings, arguments.output, _say), threading.Event()
     with stop_on_interrupt(stop.set):
         lines = check.run(arguments.seconds, stop.is_set)
@@ -138,6 +151,47 @@ def _check(arguments: argparse.Namespace) -> None:
     _print([*lines, *(problems or ["Nothing seems wrong."])])
     if problems:
         sys.exit(1)
+
+
+def _plan_of(screen_file: Path | None, what: str) -> "Plan":
+    from trainer.config.screen_file import read_plan
+
+    if not screen_file:
+        raise TrainerError(f"{what} is for screen games. Name one with --env screen:FILE.yaml.")
+    return read_plan(screen_file)
+
+
+def _check_screen(arguments: argparse.Namespace, screen_file: Path | None, timeout_seconds: float) -> None:
+    plan = _plan_of(screen_file, "--cut")
+    from trainer.tools.screen_check import cut_template, preview
+
+    if arguments.cut:
+        _print([cut_template(plan, arguments.cut, arguments.seconds, timeout_seconds, _say)])
+    else:
+        _print(preview(plan, arguments.output, timeout_seconds, _say))
+
+
+def _record_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--env", dest="env_path", metavar="screen:FILE.yaml", help="the game")
+    parser.add_argument("--config", type=Path, help="take the game from this file")
+    parser.add_argument(
+        "--output", type=Path, metavar="FILE.demo", help="default: in demos, named by the time"
+    )
+    parser.add_argument(
+        "--minutes", type=_above_zero(float), help="stop after this much play (default: at Ctrl+C)"
+    )
+
+
+def _record(arguments: argparse.Namespace) -> None:
+    from trainer.config.loading import load_settings
+
+    settings = load_settings(arguments.config, overrides_of(arguments), ask, is_for_a_run=False)
+    plan = _plan_of(settings.env_settings.screen_file, "In Unity, use the Demonstration Recorder. This")
+    from trainer.tools.record import record
+
+    path, stop = arguments.output or Path("demos", time.strftime("%Y-%m-%d_%H-%M-%S.demo")), threading.Event()
+    with stop_on_interrupt(stop.set):
+        _print([record(plan, path, arguments.minutes, stop.is_set, _say)])
 
 
 def _report_arguments(parser: argparse.ArgumentParser) -> None:
@@ -161,6 +215,7 @@ TOOLS = {
     "check": Tool("play a game at random and say what it sends, or inspect a file", _check_arguments, _check),
     "eval": Tool("score a run or a model", _eval_arguments, _eval),
     "export": Tool("write the model of any checkpoint", _export_arguments, _export),
+    "record": Tool("play a screen game yourself, and write a .demo", _record_arguments, _record),
     "report": Tool("write a page of charts, diagnoses and settings", _report_arguments, _report),
     "explain": Tool("say what a number means", _explain_arguments, _explain),
 }

@@ -3,19 +3,19 @@
 import itertools
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from communicator.game import DECISION, Actions, Array, Steps
+from communicator.game import DECISION, Actions, Steps, Verdict
+from trainer.collect.courier import Courier, Learning
 from trainer.collect.curriculum import Curriculum
 from trainer.collect.episodes import EpisodeTracker, Tracked
+from trainer.collect.hindsight import Hindsight
 from trainer.collect.judge import Judge, Score
 from trainer.collect.lookout import Lookout
-from trainer.collect.pacing import Pacing
-from trainer.collect.policy import Policy
+from trainer.collect.policy import Player, Policy
 from trainer.collect.screening import Screen
 from trainer.collect.self_play import League, Roster, RosterState
 from trainer.collect.survey import Survey
@@ -30,7 +30,7 @@ from trainer.events import (
     Progress,
     SummaryDue,
 )
-from trainer.experience.rollout import Choices, Company, Rollout, Trajectories, record_keys
+from trainer.experience.rollout import Choices
 
 _RECENT_EPISODES = 20
 
@@ -45,25 +45,8 @@ class Standing(NamedTuple):
     counts: Counts = Counts()
 
 
-class Player(Protocol):
-    """Chooses actions. Only a `Policy` can also learn, and says what it chose."""
-
-    memory_size: int
-
-    def act(self, steps: Steps, memories: Array) -> tuple[Actions, Choices | None, Array | None]: ...
-
-
-class Learning(Protocol):
-    """The boundary to the learner: experience in, an acting graph out."""
-
-    def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]: ...
-
-    def keep_best(self, behavior: str, score: Score) -> None:
-        """Exports the policy of the latest update. Does not wait for the file."""
-
-
 class Brain:
-    """With no `learner` it only acts. After `last_step` it still acts, for the sake of other behaviors."""
+    """With no `courier` it only acts. After `last_step` it still acts, for the sake of other behaviors."""
 
     def __init__(
         self,
@@ -71,7 +54,7 @@ class Brain:
         name: str,
         settings: BehaviorSettings,
         policy: Player,
-        learner: Learning | None,
+        courier: Courier | None,
         start: Standing,
         last_step: int | None,
         curriculum: Curriculum,
@@ -79,17 +62,13 @@ class Brain:
         random: np.random.Generator,
         emit: Emit,
         best: Score | None = None,
-        revise: Callable[[Survey], BehaviorSettings | None] | None = None,
+        survey: Survey | None = None,
     ) -> None:
-        """Before the first on-policy update, `revise` gives the settings to go on with, or None to wait."""
-        self.survey = Survey()
-        self._revise = None if settings.trainer_type == "sac" else revise
+        self.survey = survey
         self.judge = Judge(settings, best)
         self.name = name
         self.start = start.progress
         self.step = self.start.step
-        self.seconds_waiting_for_updates = 0.0
-        self.update_count = 0
         self.lookout = Lookout(name, emit)
         self.games_in_exchange: set[int] = set()  # two teams in one exchange count as one
         self._counts_at_start = start.counts
@@ -97,23 +76,21 @@ class Brain:
         self.checkpoint_is_due = False
         self._settings = settings
         self._policy = policy
-        self._learner = learner
+        self._courier = courier
         self._last_step = last_step
         self._emit = emit
         self._clock_origin = time.monotonic() - self.start.seconds
         self._trackers: dict[tuple[int, int], EpisodeTracker] = {}  # by game and team
         self._serials = itertools.count()
-        self._rollout = Rollout(settings.sequence_length)
-        self._next_graph: Future[bytes] | None = None
-        self._pacing = Pacing(settings)
+        self._hindsights: dict[int, Hindsight] = {}  # by game
         self._recent_rewards = deque(start.recent_rewards, _RECENT_EPISODES)
         self._screen = Screen(all(network.normalize for network in settings.networks.values()), emit)
         self._random = random
-        if start.random and learner:
+        if start.random and courier:
             random.bit_generator.state = start.random
         self._curriculum, self._league = curriculum, league
         self._roster = None
-        if settings.self_play and learner and isinstance(policy, Policy):
+        if settings.self_play and courier and isinstance(policy, Policy):
             state = start.self_play or RosterState(settings.self_play.initial_elo)
             self._roster = Roster(settings.self_play, policy, state, random)
             league.join(name, self._roster, state.learning_team)
@@ -121,6 +98,14 @@ class Brain:
     @property
     def progress(self) -> Progress:
         return Progress(self.step, time.monotonic() - self._clock_origin)
+
+    @property
+    def update_count(self) -> int:
+        return self._courier.update_count if self._courier else 0
+
+    @property
+    def seconds_waiting_for_updates(self) -> float:
+        return self._courier.seconds_waiting if self._courier else 0.0
 
     @property
     def counts(self) -> Counts:
@@ -143,7 +128,8 @@ class Brain:
 
     def summary_due(self, progress: Progress, is_last: bool = False) -> SummaryDue:
         scalars = self._curriculum.scalars() | (self._roster.take_scalars() if self._roster else {})
-        remarks = self._curriculum.outlook(self.name) if self._learner else []
+        scalars |= self._courier.take_scalars() if self._courier else {}
+        remarks = self._curriculum.outlook(self.name) if self._courier else []
         return SummaryDue(self.name, progress, is_last, scalars, remarks, self.counts, self._open_episodes())
 
     def oldest_open_serial(self) -> int:
@@ -152,8 +138,24 @@ class Brain:
         return int(np.concatenate([*serials, [next(self._serials)]]).min())
 
     def respond(self, game: int, steps: Steps) -> Actions:
+        if not steps.is_provisional:
+            return self._play(game, steps, self._policy)
+        if game not in self._hindsights:
+            self._hindsights[game] = Hindsight(self._policy)
+        return self._hindsights[game].act(steps)
+
+    def settle(self, game: int, verdicts: Sequence[Verdict]) -> None:
+        for steps, made in self._hindsights[game].settle(verdicts) if game in self._hindsights else ():
+            self.games_in_exchange.discard(game)  # each came in an exchange of its own
+            self._play(game, steps, made)
+
+    def forget_agents(self, game: int) -> None:
+        self._trackers = {key: tracker for key, tracker in self._trackers.items() if key[0] != game}
+        self._hindsights.pop(game, None)
+
+    def _play(self, game: int, steps: Steps, policy: Player) -> Actions:
         steps, broken = self._screen.clean(game, steps)
-        tracker, policy, counts = self._tracker(game, steps.team), self._policy, not self.is_finished
+        tracker, counts = self._tracker(game, steps.team), not self.is_finished
         if self._roster:
             self._roster.is_finished = self.is_finished
             if not self._league.is_learning(self.name, steps.team, steps.decision_count):
@@ -172,9 +174,6 @@ class Brain:
             deciding = steps.kinds == DECISION
             return Actions(actions.continuous[deciding], actions.discrete[deciding])
         return actions
-
-    def forget_agents(self, game: int) -> None:
-        self._trackers = {key: tracker for key, tracker in self._trackers.items() if key[0] != game}
 
     def _tracker(self, game: int, team: int) -> EpisodeTracker:
         if (game, team) not in self._trackers:
@@ -206,20 +205,16 @@ class Brain:
             self._emit(EpisodesCompleted(self.name, self.progress, tracked.completed))
             if self._roster:
                 self._league.score(self.name, tracked.completed)
-        if not self.update_count:
+        if self.survey:
             self.survey.add(steps, tracked)
         previous_step, self.step = self.step, self.step + steps.decision_count
-        if self._learner and choices:
+        if self._courier and choices:
             elo = self._roster.own.elo if self._roster else None
             self._curriculum.observe(self.name, tracked.completed, self.step / self._settings.max_steps, elo)
-            company = None
-            if self._settings.trainer_type == "poca":
-                company = tracked.company or Company.alone(record_keys(tracked.serials, tracked.positions))
-            self._rollout.append(tracked.serials, steps, choices, company)
-            self._pacing.count(tracked, steps.kinds)
+            self._courier.add(steps, tracked, choices)
             if tracked.completed:
-                self._judge(self._learner, tracked.completed, elo)
-            self._learn(self._learner)
+                self._judge(self._courier.learner, tracked.completed, elo)
+            self._courier.carry(self._counted_trackers(), self.step)
         self._mark_milestones(previous_step)
 
     def _judge(self, learner: Learning, episodes: Sequence[Episode], elo: float | None) -> None:
@@ -232,27 +227,6 @@ class Brain:
         if self._curriculum.is_in_last_lessons and (reason := self.judge.reason_to_stop(score)):
             self._emit(Notice(f"{self.name} stops at step {self.step}: {reason}."))
             self._last_step = self.step
-
-    def _learn(self, learner: Learning) -> None:
-        started = time.perf_counter()
-        pacing, trackers = self._pacing, self._counted_trackers()
-        due_graph = None
-        if self._next_graph and pacing.new_policy_is_due:
-            due_graph, self._next_graph = self._next_graph, None
-        if pacing.buffer_is_full and pacing.trajectories_are_long_enough(sum(t.open_count for t in trackers)):
-            if self._revise and not self.update_count:
-                if not (revised := self._revise(self.survey)):
-                    return
-                self._settings = revised
-                self._pacing = Pacing(self._settings)
-            open_episodes = np.concatenate([tracker.open_episodes() for tracker in trackers])
-            self._next_graph = learner.update(self.name, self._rollout.take(open_episodes), self.step)
-            pacing.restart()
-            self.update_count += 1
-        # Only now, so that the learner has its next work while the new policy is loaded.
-        if due_graph and isinstance(self._policy, Policy):
-            self._policy.load(due_graph.result())
-        self.seconds_waiting_for_updates += time.perf_counter() - started
 
     def _mark_milestones(self, previous_step: int) -> None:
         every = self._settings.summary_freq

@@ -8,7 +8,8 @@ from typing import NamedTuple, Protocol
 
 from communicator import limits
 from communicator.errors import GameError
-from communicator.game import Actions, Orders, Parameter, Responder, Stat, Steps
+from communicator.game import Actions, Orders, Parameter, Responder, Stat, Steps, Verdict
+from communicator.timing import timing_stats
 from trainer.collect.brain import Brain, Standing
 from trainer.collect.curriculum import Curriculum, CurriculumState
 from trainer.collect.self_play import League
@@ -39,8 +40,9 @@ class Collector:
         league: League,
         on_save: Callable[[Save], None] | None,
         emit: Emit,
+        is_real_time: bool = False,
     ) -> None:
-        self.emit = emit
+        self.emit, self.is_real_time = emit, is_real_time
         self.save_is_due = False
         self._on_save = on_save
         self.brains: dict[str, Brain] = {}
@@ -98,6 +100,11 @@ class Collector:
             self.seconds_responding += time.perf_counter() - started
             self.response_count += 1
             return actions
+
+    def settle(self, game: int, verdicts: Sequence[Verdict]) -> None:
+        with self._lock:
+            for brain in () if self._is_closed else self.brains.values():
+                brain.settle(game, verdicts)
 
     def take_orders(self, game: int) -> Orders | None:
         """Between exchanges, so that no exchange is split between two lessons or two learning teams."""
@@ -185,7 +192,20 @@ class _GameResponder:
         self.collector.check(first_steps)
 
     def respond(self, exchange: Sequence[Steps]) -> list[Actions]:
-        return [self.collector.respond(self.game, steps) for steps in exchange]
+        collector, brains, started = self.collector, self.collector.brains, time.perf_counter()
+        actions = [collector.respond(self.game, steps) for steps in exchange]
+        # Building a behavior's networks is no step's wait, and a screen game times the whole of its own.
+        if (
+            collector.is_real_time
+            and exchange
+            and brains is collector.brains
+            and not exchange[0].is_provisional
+        ):
+            self.record_stats(timing_stats(time.perf_counter() - started))
+        return actions
+
+    def settle(self, verdicts: Sequence[Verdict]) -> None:
+        self.collector.settle(self.game, verdicts)
 
     def take_orders(self) -> Orders | None:
         return self.collector.take_orders(self.game)

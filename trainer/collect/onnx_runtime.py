@@ -1,16 +1,13 @@
-"""Opens ONNX models with onnxruntime, whose official builds upload usage data unless told not to."""
+"""Opens ONNX models."""
 
-import os
 from typing import Any
+
+from communicator.telemetry import silent_onnxruntime
 
 
 def open_session(model: bytes, seed: int | None = None) -> Any:
     """`seed` is for a model that samples by itself."""
-    # Read once, when the library loads.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
+    onnxruntime = silent_onnxruntime()
     if seed is not None:
         onnxruntime.set_seed(seed)
     options = onnxruntime.SessionOptions()

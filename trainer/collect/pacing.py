@@ -12,14 +12,14 @@ from trainer.config.behavior import BehaviorSettings, SACHyperparameters
 # On-policy, the games play this share of the next buffer with the old policy, while the new one is trained.
 _OVERLAP = 1 / 3
 # Off-policy, an update is this many gradient steps, which outweigh the cost of passing on a new policy.
-_GRADIENT_STEPS_PER_UPDATE = 32
+GRADIENT_STEPS_PER_UPDATE = 32
 
 
 class Pacing:
     def __init__(self, settings: BehaviorSettings) -> None:
         hyper = settings.hyperparameters
         if isinstance(hyper, SACHyperparameters):
-            self._buffer_size = self._overlap = max(1.0, _GRADIENT_STEPS_PER_UPDATE * hyper.steps_per_update)
+            self._buffer_size = self._overlap = max(1.0, GRADIENT_STEPS_PER_UPDATE * hyper.steps_per_update)
             self._credit_steps, self._sequence_length = 0.0, 1
         else:
             self._buffer_size = max(hyper.buffer_size, hyper.batch_size)
@@ -31,6 +31,12 @@ class Pacing:
 
     def restart(self) -> None:
         self._outcome_count = self._filled = self._completed_steps = 0
+
+    def continued_with(self, settings: BehaviorSettings) -> "Pacing":
+        pacing = Pacing(settings)
+        pacing._outcome_count, pacing._filled = self._outcome_count, self._filled
+        pacing._completed_steps = self._completed_steps
+        return pacing
 
     def count(self, tracked: Tracked, kinds: Array) -> None:
         """With memory, a sequence counts once it is finished, and as a whole one, as in mlagents-learn."""
@@ -51,11 +57,11 @@ class Pacing:
     def buffer_is_full(self) -> bool:
         return self._filled >= self._buffer_size
 
-    def trajectories_are_long_enough(self, open_episode_count: int) -> bool:
+    def holds(self, buffers: int, open_episode_count: int) -> bool:
         """An update cuts every open episode. Very many agents fill a buffer in a few steps each, which would
         part actions from their rewards; mlagents-learn lets its buffer grow in that case too.
         """
-        return (
-            self._filled >= open_episode_count * self._credit_steps
-            or self._completed_steps >= self._buffer_size
+        size = buffers * self._buffer_size
+        return self._filled >= size and (
+            self._filled >= buffers * open_episode_count * self._credit_steps or self._completed_steps >= size
         )

@@ -1,6 +1,7 @@
 """Acts through the graph that the learner exports, which keeps torch out of the games' process."""
 
 import copy
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from mlagents_envs.base_env import BehaviorSpec
@@ -9,6 +10,26 @@ from communicator.game import Actions, Array, Steps
 from trainer.collect.onnx_runtime import open_session
 from trainer.experience.pictures import as_floats
 from trainer.experience.rollout import Choices
+
+
+class Player(Protocol):
+    """Chooses actions. Only a `Policy` can also learn, and says what it chose."""
+
+    @property
+    def memory_size(self) -> int: ...
+
+    def act(self, steps: Steps, memories: Array) -> tuple[Actions, Choices | None, Array | None]: ...
+
+
+class Opened(NamedTuple):
+    """A graph that is ready to run. Opening one takes milliseconds, and adopting it none."""
+
+    graph: bytes
+    session: Any
+
+    @classmethod
+    def of(cls, graph: bytes) -> "Opened":
+        return cls(graph, open_session(graph))
 
 
 class Policy:
@@ -25,8 +46,10 @@ class Policy:
         self.memory_size: int = shapes["recurrent_in"][-1] if "recurrent_in" in shapes else 0
 
     def load(self, graph: bytes) -> None:
-        self.graph = graph
-        self._session = open_session(graph)
+        self.adopt(Opened.of(graph))
+
+    def adopt(self, opened: Opened) -> None:
+        self.graph, self._session = opened
         self._output_names = [output.name for output in self._session.get_outputs()]
 
     def twin(self) -> "Policy":

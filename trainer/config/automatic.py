@@ -25,6 +25,7 @@ class Scene(NamedTuple):
     agents: int  # in all games
     has_groups: bool = False
     has_rivals: bool = False
+    is_on_screen: bool = False
 
     @classmethod
     def of(cls, behavior: str, first_steps: Sequence[Steps], game_count: int) -> "Scene":
@@ -35,6 +36,7 @@ class Scene(NamedTuple):
             game_count * max(len(set(steps.agent_ids)) for steps in own),
             any(steps.group_ids.any() for steps in own),
             len({steps.team for steps in first_steps}) > 1,
+            own[0].is_provisional,
         )
 
 
@@ -60,7 +62,8 @@ class Choice(NamedTuple):
 
 def choose(scene: Scene, given: Tree, play: Play | None = None) -> tuple[BehaviorSettings, list[Choice]]:
     """What the user has `given` wins, and the choices fit themselves to it."""
-    trainer_type = given.get("trainer_type") or ("poca" if scene.has_groups else "ppo")
+    usual_type = "sac" if scene.is_on_screen else "poca" if scene.has_groups else "ppo"
+    trainer_type = given.get("trainer_type") or usual_type
     plain = _checked(given | {"trainer_type": trainer_type}, given)
     rules = [
         *_schedule(scene),
@@ -69,6 +72,8 @@ def choose(scene: Scene, given: Tree, play: Play | None = None) -> tuple[Behavio
         *_teams(scene),
         *(_rewards(scene.spec, play) if play else ()),
     ]
+    if scene.is_on_screen:  # the later of two choices for a setting stands
+        rules = list({one.path: one for one in [*rules, *_pixel_preset(scene.spec, plain)]}.values())
     if plain.is_plugin:  # its author knows its hyperparameters best
         rules = [choice for choice in rules if choice.path[0] != "hyperparameters"]
     choices = [choice for choice in rules if not _is_given(choice.path, given)]
@@ -113,6 +118,27 @@ def _off_policy(scene: Scene) -> Iterator[Choice]:
     yield _choice("steps_per_update", min(scene.agents, 20), "about one update for each exchange")
     yield _choice("init_entcoef", 0.1, "so that randomness does not outweigh small rewards")
     yield _learning_rate(scene.spec)
+
+
+def _pixel_preset(spec: BehaviorSpec, plain: BehaviorSettings) -> Iterator[Choice]:
+    """The same as configs/pixels.yaml."""
+    yield _choice("summary_freq", 1000, "steps come slowly")
+    yield _choice("checkpoint_interval", 20_000, "about every half hour")
+    yield _choice("normalize", False, "the last action has the right scale")
+    if not _encoder_for_small_images(spec):
+        yield _choice("vis_encode_type", "standardized", "copes with dark and dull pictures")
+    if plain.trainer_type == "sac":
+        yield _choice("trainer_type", "sac", "learns from each step many times")
+        yield _choice("buffer_size", 100_000, "a few hours of play")
+        yield _choice("batch_size", max(32, 4 * plain.sequence_length), "many small updates")
+        yield _choice("buffer_init_steps", 500, "some random play first")
+        yield _choice("steps_per_update", 0.5, "or as many updates as the processor has time for")
+        yield _choice("learning_rate", 0.0003, "steady at this many updates")
+        yield _choice("tau", 0.1, "rewards spread back quickly")
+        yield _choice("image_shift", 1, "so that pictures are not learned by heart")
+        yield _choice("entropy_share", 0.35, "keeps trying other keys")
+        yield _choice("num_layers", 1, "the image encoder does most of the work")
+        yield _choice("gamma", 0.9, "about the next ten steps count; raise it for rewards that come later")
 
 
 def _learning_rate(spec: BehaviorSpec) -> Choice:

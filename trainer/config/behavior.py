@@ -17,6 +17,7 @@ from trainer.config import plugins
 from trainer.config.fields import Code, Count, CountOrZero, Fraction, NonNegative, PathText, Positive, Section
 
 Schedule = Literal["linear", "constant"]
+ImageEncoderKind = Literal["simple", "nature_cnn", "resnet", "match3", "fully_connected", "standardized"]
 
 
 class Hyperparameters(Section):
@@ -55,6 +56,9 @@ class SACHyperparameters(Hyperparameters):
     save_replay_buffer: bool = True
     init_entcoef: Positive = 1.0
     reward_signal_steps_per_update: Positive = 1.0
+    reward_steps: Annotated[Count, Field(le=100)] = 3
+    image_shift: Annotated[CountOrZero, Field(le=64)] = 0
+    entropy_share: Fraction = 0.2  # of the most that a branch can have
 
     @model_validator(mode="after")
     def _reward_signals_follow_the_policy(self) -> Self:
@@ -79,7 +83,7 @@ class NetworkSettings(Section):
     normalize: bool = False
     hidden_units: Count = 128
     num_layers: CountOrZero = 2
-    vis_encode_type: Literal["simple", "nature_cnn", "resnet", "match3", "fully_connected"] = "simple"
+    vis_encode_type: ImageEncoderKind = "simple"
     memory: MemorySettings | None = None
     goal_conditioning_type: Literal["hyper", "none"] = "hyper"
     deterministic: bool = False

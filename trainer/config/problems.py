@@ -35,13 +35,19 @@ _REPLACEMENTS = {
 }
 
 
-def explain(error: ValidationError, tree: Tree, within: Sequence[str] = ()) -> TrainerError:
+def explain(
+    error: ValidationError,
+    tree: Tree,
+    within: Sequence[str] = (),
+    schema: type[BaseModel] = RunSettings,
+    source: str = "",
+) -> TrainerError:
     """`within` is the path of the part of the tree that was being checked."""
     lines = []
     for problem in error.errors():
         path = (*within, *problem["loc"])
-        origin = origin_of(tree, path)
-        line = _describe(problem, path)
+        origin = origin_of(tree, path) or source
+        line = _describe(problem, path, schema)
         if origin.startswith("--set") and problem["type"] == "extra_forbidden":
             line = f"{line.removesuffix(_CHECK_INDENTATION)} {_USE_A_PATH}"
         elif origin.startswith("the argument") and problem["type"] == "extra_forbidden":
@@ -58,15 +64,15 @@ def explain(error: ValidationError, tree: Tree, within: Sequence[str] = ()) -> T
     return TrainerError("\n".join(lines))
 
 
-def _describe(problem: Any, path: tuple[str | int, ...]) -> str:
+def _describe(problem: Any, path: tuple[str | int, ...], schema: type[BaseModel]) -> str:
     kind, value = problem["type"], problem["input"]
     name = next((part for part in reversed(path) if isinstance(part, str)), "the config")
     if kind == "extra_forbidden":
-        return f"'{name}' is not a setting here. {_advise_on_unknown_key(name, path[:-1])}"
+        return f"'{name}' is not a setting here. {_advise_on_unknown_key(name, path[:-1], schema)}"
     if kind == "missing":
-        return f"'{name}' is missing under '{path[-2]}'. Add it."
+        return f"'{name}' is missing{f' under {path[-2]!r}' if path[1:] else ''}. Add it."
     if kind == "value_error" and not str(problem["ctx"]["error"]).startswith("could not convert"):
-        return f"in '{name}', {problem['ctx']['error']}"
+        return f"in '{name}', " * bool(path) + str(problem["ctx"]["error"])
     if kind in ("model_type", "dict_type"):
         advice = "Put them on the lines below it, indented, as 'key: value' with a space after the colon."
         if str(value).lower() in ("none", "false"):
@@ -89,15 +95,17 @@ def _describe(problem: Any, path: tuple[str | int, ...]) -> str:
     return message
 
 
-def _advise_on_unknown_key(name: str, parent: Sequence[str | int]) -> str:
+def _advise_on_unknown_key(name: str, parent: Sequence[str | int], schema: type[BaseModel]) -> str:
     if name in _REPLACEMENTS:
         return _REPLACEMENTS[name]
     if name.startswith("ghost_"):
         return _REPLACEMENTS["ghost"]
-    places = list(_places(RunSettings, "the top level"))
+    places = list(_places(schema, "the top level"))
     section = next((part for part in reversed(parent) if isinstance(part, str)), "the top level")
     if len(parent) == 2 and parent[0] == "behaviors":
         section = "default_settings"
+    if len(parent) == 2 and parent[0] == "detectors":
+        section = "detectors"
     owners = [variant for key, place, variant in places if (key, place) == (name, section) and variant]
     if owners:
         return f"It is for {' and '.join(dict.fromkeys(owners))} only. Remove it, or change the type."
@@ -109,7 +117,7 @@ def _advise_on_unknown_key(name: str, parent: Sequence[str | int]) -> str:
         home = next(place for key, place, _ in places if key == elsewhere)
         where = {"default_settings": "under a behavior's name", "the top level": "at the top level"}
         return f"'{elsewhere}' belongs {where.get(home, f'under {home!r}')}.{_CHECK_INDENTATION}"
-    if not parent:
+    if not parent and schema is RunSettings:
         return "If it is a behavior's name, indent it under 'behaviors:'."
     return f"Remove it, or use one of: {', '.join(dict.fromkeys(siblings))}."
 

@@ -1,13 +1,15 @@
 """The settings of a whole run."""
 
+import os
 import re
 import secrets
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PrivateAttr, field_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, field_validator
 
 from communicator import limits
+from communicator.bridges.frames import sides_of
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.fields import INT32_MAX, Count, Float32, Int32, Integer, PathText, Positive, Section
 from trainer.config.parameters import Parameter
@@ -33,20 +35,13 @@ class EnvSettings(Section):
     seed: Int32 = -1
     float_image_order: Literal["hwc", "chw"] | None = None
     frame_stack: Annotated[Count, Field(le=64)] = 1
-    image_size: tuple[_Side, _Side] | None = None
+    image_size: Annotated[tuple[_Side, _Side] | None, BeforeValidator(sides_of)] = None
     grayscale: bool = False
     wait_for_play: bool = False
+    real_time: bool | None = None
     max_lifetime_restarts: Integer | None = None
     restarts_rate_limit_n: Int32 | None = None
     restarts_rate_limit_period_s: Positive | None = None
-
-    @field_validator("image_size", mode="before")
-    @classmethod
-    def _is_width_by_height(cls, size: Any) -> Any:
-        sides = re.split(r"\s*[x,\u00d7]\s*", str(size).lower()) if isinstance(size, (str, int)) else size
-        if isinstance(sides, (list, tuple)) and len(sides) not in (1, 2):
-            raise ValueError("give a width and a height, such as 84x84.")
-        return [sides[0], sides[-1]] if isinstance(sides, (list, tuple)) else sides
 
     def drawn_seed(self) -> int:
         return self.seed if self.seed != -1 else secrets.randbelow(10000)
@@ -61,10 +56,19 @@ class EnvSettings(Section):
         return str(self.env_path).startswith(("gym:", "python:", "object:"))
 
     @property
+    def screen_file(self) -> Path | None:
+        kind, _, name = str(self.env_path).partition(":")
+        return Path(os.path.expanduser(name.strip())) if kind == "screen" else None  # noqa: PTH111  (never raises)
+
+    @property
+    def is_real_time(self) -> bool:
+        return self.screen_file is not None if self.real_time is None else self.real_time
+
+    @property
     def program(self) -> str | None:
         """Where its code is, for a game that is a program or module of the user's choosing."""
         name = str(self.env_path)
-        if name.startswith("python:") or (name.startswith("gym:") and name.count(":") > 1):
+        if name.startswith(("python:", "screen:")) or (name.startswith("gym:") and name.count(":") > 1):
             return f"{name} in {Path.cwd()}"
         if self.is_launched_by_hand or self.is_python_game or name.startswith("sample:"):
             return None

@@ -15,10 +15,11 @@ from trainer.errors import TrainerError
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # with aliases expanded
+_HOW_TO_START = "A config starts with 'behaviors:'; with none, settings are automatic."
 _BACKSLASH = "a backslash in double quotes is an escape in YAML. Use single quotes, or forward slashes."
 
 
-def read_file(path: Path) -> Tree:
+def read_file(path: Path, advice: str = _HOW_TO_START) -> Tree:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -33,9 +34,7 @@ def read_file(path: Path) -> Tree:
     tree = read_value(content, str(path), show_lines=True)
     if not isinstance(tree, dict):
         problem = "is empty" if tree is None else "does not hold 'key: value' settings"
-        raise TrainerError(
-            f"{path} {problem}. A config starts with 'behaviors:'; with none, settings are automatic."
-        )
+        raise TrainerError(f"{path} {problem}. {advice}")
     return tree
 
 

@@ -49,3 +49,11 @@ def unpacked(planes: Array, shape: tuple[int, ...]) -> Array:
         return np.frombuffer(bytearray().join(listed), np.uint8).reshape(-1, *shape)
     floats = (as_floats(np.frombuffer(p, np.uint8)).tobytes() if len(p) == pixel_count else p for p in listed)
     return np.frombuffer(bytearray().join(floats), np.float32).reshape(-1, *shape)
+
+
+def shifted(images: Array, shifts: Array) -> Array:
+    """Moves each image down and right by its row of `shifts`. The edges are repeated into the gap."""
+    most = int(np.abs(shifts).max())
+    padded = np.pad(images, ((0, 0), (0, 0), (most, most), (most, most)), "edge")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, images.shape[2:], (2, 3))
+    return windows[np.arange(len(images)), :, most - shifts[:, 0], most - shifts[:, 1]]

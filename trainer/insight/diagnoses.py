@@ -37,6 +37,14 @@ _IN_PYTHON_GAMES = {
     "its camera faces something lit, and that the game has no -nographics": "the game renders",
     "its camera or RenderTexture is still drawn, and the window is not minimized": "step() draws it anew",
 }
+_IN_SCREEN_GAMES = {
+    "call EndEpisode() or set the agent's Max Step": "give a detector 'ends: true', or set time_limit",
+    "AddReward() is called, before EndEpisode()": "a detector pays, and what trainer check says it reads",
+    "OnEpisodeBegin()": "'reset'",
+    ", and that Max Step is well above the Decision Period": "",
+    "its camera faces something lit, and that the game has no -nographics": "'region' is on the game",
+    "its camera or RenderTexture is still drawn, and the window is not minimized": "the keys reach the game",
+}
 
 
 class Diagnosis(NamedTuple):
@@ -93,9 +101,13 @@ class Doctor:
             )
             yield Diagnosis("not connected", "", f"No game has connected. {advice}")
         elif since_connecting is not None and since_connecting > patience / 2 and not behaviors:
+            if env.screen_file and since_start < math.inf:  # it says for itself what it is waiting for
+                return
             text = (
                 "The game has yet to return from its constructor or its first reset(). Its log may say why."
                 if env.is_python_game
+                else "The game was never played. Bring its window to the front, with no menu or ending shown."
+                if env.screen_file
                 else "The game has connected, but no agent has asked for a decision. An agent needs a "
                 "Decision Requester, or a call to RequestDecision(), and Behavior Type 'Default'."
             )
@@ -275,6 +287,8 @@ class _Case:
         return f"the reward has not clearly risen ({first:.3g} at first, {latest:.3g} now)"
 
     def _found(self, kind: str, text: str, subject: str = "") -> Diagnosis:
-        for unity, python in _IN_PYTHON_GAMES.items() if self._run.env_settings.is_python_game else ():
-            text = text.replace(unity, python)
+        env = self._run.env_settings
+        wording = _IN_PYTHON_GAMES if env.is_python_game else _IN_SCREEN_GAMES if env.screen_file else {}
+        for unity, other in wording.items():
+            text = text.replace(unity, other)
         return Diagnosis(kind, self._name, f"{self._name}: {text}", subject)

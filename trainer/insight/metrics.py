@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from communicator import timing
+
 
 class Metric(NamedTuple):
     tag: str  # in TensorBoard; <Word> stands for any name
@@ -142,12 +144,53 @@ LEARNING_SHARE = Metric(
     "Raise batch_size, or for SAC steps_per_update. With cameras or large networks, use a GPU.",
     "learning",
 )
+LATE_STEPS = Metric(
+    timing.LATE,
+    "0 to 1",
+    "In real time: the share of actions that took longer than a frame. A screen game's frame follows from "
+    "its rate; any other's is 1/30 of a second.",
+    "Under 0.001.",
+    "If it is higher, lower the rate, shrink the window or the detectors' regions, or close other programs.",
+    "Late",
+)
+LATENCY = Metric(
+    timing.LATENCY,
+    "milliseconds",
+    "In real time: the mean time that the trainer took to answer. For a screen game it runs from when the "
+    "frame was due until the keys were pressed, so it includes the capture.",
+    "A small part of a frame.",
+    "If it nears a frame, make the pictures smaller, or lower hidden_units.",
+    "Latency",
+)
+LONGEST_LATENCY = Metric(
+    "Real Time/Longest Latency",
+    "milliseconds",
+    "In real time: the slowest answer since the last summary.",
+    "Under two frames.",
+    "If it is higher, another program is taking the processor, or memory has run out.",
+)
+POLICY_LAG = Metric(
+    "Real Time/Policy Lag",
+    "decisions",
+    "In real time: the steps played between handing experience to the learner and acting on what it learned.",
+    "For PPO under buffer_size. For SAC tens to hundreds.",
+    "If it is higher, lower num_epoch or hidden_units, or use a GPU.",
+    "Policy Lag",
+)
+UNUSED_STEPS = Metric(
+    "Real Time/Unused Steps",
+    "decisions",
+    "In real time: the steps since the last summary that an on-policy learner was too busy to take.",
+    "0.",
+    "If there are many, lower num_epoch or hidden_units, or use a GPU.",
+    "Unused Steps",
+)
 ENTROPY = Metric(
     "Policy/Entropy",
     "nats",
     "How random the policy is: for PPO, a mean over continuous actions plus a sum over branches.",
     "It falls slowly, from 1.42 for continuous actions. SAC's settles at -1 for each continuous action, plus "
-    "a fifth of each branch's maximum.",
+    "entropy_share of each branch's maximum.",
     "If it drops before the reward has risen, raise beta. If it never falls, lower beta.",
     aliases="policy_entropy entropy_loss",
 )
@@ -206,6 +249,33 @@ METRICS = (
     GAME_SHARE,
     ACTING_SHARE,
     LEARNING_SHARE,
+    LATE_STEPS,
+    LATENCY,
+    LONGEST_LATENCY,
+    POLICY_LAG,
+    UNUSED_STEPS,
+    Metric(
+        "Real Time/Gradient Steps per Step",
+        "none",
+        "SAC in real time: how much learning the machine managed for each decision.",
+        "Up to 1 divided by steps_per_update.",
+        "If it is far lower, the learner is short of processor time: cap the game's frame rate, or use a "
+        "GPU.",
+    ),
+    Metric(
+        "Screen/Interruptions",
+        "episodes",
+        "Episodes since the last summary that a pause, lost focus, a menu or a bad capture cut short.",
+        "Few.",
+        "They count in the mean reward with what they had earned. The console names each cause.",
+    ),
+    Metric(
+        "Screen Reward/<Detector>",
+        "the game's own reward",
+        "What one detector of a screen game paid in an episode, as a mean.",
+        "It matches what you see happen.",
+        "If it does not, look at its region and reading with trainer check.",
+    ),
     ENTROPY,
     APPROXIMATE_KL,
     CLIP_FRACTION,

@@ -15,6 +15,7 @@ from trainer.insight import metrics
 from trainer.insight.console import Console, describe_behavior, summary_line
 from trainer.insight.diagnoses import Diagnosis, Doctor
 from trainer.insight.episode_log import EpisodeLog
+from trainer.insight.punctuality import Punctuality
 from trainer.insight.summaries import Summary, Tally
 from trainer.insight.tensorboard_log import TensorBoardLog
 from trainer.insight.time_split import Stopwatch
@@ -50,6 +51,7 @@ class Reporter:
         self._stat_names: set[str] = set()
         self._doctor, self._stopwatch = Doctor(settings), Stopwatch()
         self._has_told_time_split = False
+        self._punctuality = Punctuality()
 
     def handle(self, event: events.Event) -> None:
         match event:
@@ -61,6 +63,7 @@ class Reporter:
             case events.StatsReceived(stats):
                 # They belong to the game, so every behavior's charts get them.
                 stats = self._within_limit(stats)
+                self._punctuality.add(stats)
                 for behavior in self._behaviors.values():
                     if not behavior.is_summarized_to_the_end:
                         behavior.tally.add_stats(stats)
@@ -82,6 +85,10 @@ class Reporter:
         self, since_start: float, since_connecting: float | None, behaviors: Collection[str]
     ) -> None:
         self._tell(self._doctor.examine_waiting(since_start, since_connecting, behaviors))
+
+    def tell_punctuality(self) -> None:
+        if line := self._punctuality.describe():
+            self._console.say(line)
 
     def refresh(self, collector: Collector) -> None:
         self._stopwatch.read(collector)
@@ -120,7 +127,9 @@ class Reporter:
         )
 
     def _time_split(self) -> str:
-        split = self._stopwatch.split if self._folder else None
+        split = (
+            self._stopwatch.split if self._folder and not self._settings.env_settings.is_real_time else None
+        )
         return (
             split.describe(self._settings, (one.first for one in self._behaviors.values())) if split else ""
         )

@@ -91,6 +91,8 @@ class Tally:
             for tag, series in values.items()
         }
         histograms, self._histograms = {tag: list(numbers) for tag, numbers in self._histograms.items()}, {}
+        if latencies := histograms.get(metrics.LATENCY.tag):
+            scalars[metrics.LONGEST_LATENCY.tag] = max(latencies)
         previous, self.previous = self.previous, progress
         speed = (progress.step - previous.step) / max(progress.seconds - previous.seconds, 1e-9)
         return Summary(progress, speed, scalars, histograms)

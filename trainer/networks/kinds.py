@@ -10,7 +10,14 @@ from trainer.config.behavior import NetworkSettings
 VECTOR, ENTITIES, IMAGE = 1, 2, 3
 
 # The shortest side of an image that each vis_encode_type can take.
-SMALLEST_IMAGE = {"nature_cnn": 36, "simple": 20, "resnet": 15, "match3": 5, "fully_connected": 1}
+SMALLEST_IMAGE = {
+    "nature_cnn": 36,
+    "simple": 20,
+    "standardized": 20,
+    "resnet": 15,
+    "match3": 5,
+    "fully_connected": 1,
+}
 
 # In a model's metadata, where they apply.
 INTERFACE_KEY = "trainer.interface"  # a Python game's spaces

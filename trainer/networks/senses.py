@@ -11,7 +11,7 @@ from trainer.networks import attention
 from trainer.networks.dense import joined
 from trainer.networks.kinds import ENTITIES, IMAGE, steering_goals
 from trainer.networks.own_encoder import OwnEncoder
-from trainer.networks.vision import ImageEncoder
+from trainer.networks.vision import image_encoder
 
 
 class Percept(NamedTuple):
@@ -41,7 +41,7 @@ class Senses(nn.Module):
         for index, shape in shapes.items():
             if len(shape) == IMAGE:
                 sizes[index] = settings.hidden_units
-                self.encoders[str(index)] = ImageEncoder(settings.vis_encode_type, shape, sizes[index])
+                self.encoders[str(index)] = image_encoder(settings.vis_encode_type, shape, sizes[index])
             elif len(shape) != ENTITIES:
                 sizes[index] = shape[0]
                 self.encoders[str(index)] = nn.Identity()

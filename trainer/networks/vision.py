@@ -1,4 +1,4 @@
-"""The image encoders, with the shapes and activations of mlagents-learn's."""
+"""The image encoders, with the shapes and activations of mlagents-learn's, and one of our own."""
 
 from collections.abc import Iterator
 
@@ -11,11 +11,13 @@ from trainer.networks.dense import Dense
 # Each layer's channels, kernel size and stride.
 _PLAIN_STACKS = {
     "simple": [(16, 8, 4), (32, 4, 2)],
+    "standardized": [(16, 8, 4), (32, 4, 2)],
     "nature_cnn": [(32, 8, 4), (64, 4, 2), (64, 3, 1)],
     "match3": [(35, 3, 1), (144, 3, 1)],
     "fully_connected": [],
 }
 _RESNET_CHANNELS = (16, 32, 32)
+_LEAST_VARIANCE = 1e-3  # so that the noise in a nearly flat picture is not blown up
 
 
 class ImageEncoder(nn.Module):
@@ -30,6 +32,26 @@ class ImageEncoder(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         return self.activation(self.dense(self.convolutions(images).reshape(-1, self.dense.in_features)))
+
+
+class StandardizedEncoder(ImageEncoder):
+    """Real games are often dark and dull, which leaves the plain encoders next to no gradient at first."""
+
+    def __init__(self, shape: tuple[int, ...], size: int) -> None:
+        super().__init__("standardized", shape, size)
+        self._plane_shape = shape[1:]
+
+    def forward(self, images: Tensor) -> Tensor:
+        images = functional.layer_norm(images, self._plane_shape, eps=_LEAST_VARIANCE)
+        if isinstance(images, Tensor):  # and not a graph being traced; oneDNN is a third quicker this way
+            images = images.contiguous(memory_format=torch.channels_last)
+        found = self.convolutions(images).reshape(-1, self.dense.in_features)
+        hidden = self.dense(functional.layer_norm(found, (self.dense.in_features,)))
+        return self.activation(functional.layer_norm(hidden, (self.dense.out_features,)))
+
+
+def image_encoder(kind: str, shape: tuple[int, ...], size: int) -> ImageEncoder:
+    return StandardizedEncoder(shape, size) if kind == "standardized" else ImageEncoder(kind, shape, size)
 
 
 def shallow_convolutions(network: nn.Module) -> Iterator[nn.Parameter]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from communicator.game import Steps
 from trainer.collect.brain import Brain
+from trainer.collect.courier import Courier, RealTimeCourier
 from trainer.collect.curriculum import Curriculum
 from trainer.collect.policy import Policy
 from trainer.collect.self_play import League, RosterState
@@ -85,6 +86,7 @@ class BrainFactory:
             first_steps.float_image_order,
             self._is_training,
             first_steps.interface,
+            self._settings.env_settings.is_real_time,
         )
         standing, graph = self._learner.add(request)
         start, last_step = standing.progress, None
@@ -112,11 +114,14 @@ class BrainFactory:
         for notice in self._notices(name, source, start.step, last_step):
             self._emit(notice)
         random = np.random.default_rng([self._seed, name_hash, start.step])
+        policy = Policy(spec, graph, random, settings.network_settings.deterministic)
+        revise = functools.partial(self._revise, request) if self._settings.is_automatic else None
+        kind = RealTimeCourier if request.is_real_time else Courier
         return Brain(
             name=name,
             settings=settings,
-            policy=Policy(spec, graph, random, settings.network_settings.deterministic),
-            learner=self._learner if self._is_training else None,
+            policy=policy,
+            courier=kind(name, settings, policy, self._learner, revise) if self._is_training else None,
             start=standing,
             last_step=last_step,
             curriculum=self._curriculum,
@@ -124,7 +129,6 @@ class BrainFactory:
             random=random,
             emit=self._emit,
             best=read_best(self._folder, name) if source.resume else None,
-            revise=functools.partial(self._revise, request) if self._settings.is_automatic else None,
         )
 
     def _revise(self, request: NewLearner, survey: Survey) -> BehaviorSettings | None:

@@ -15,6 +15,7 @@ from communicator.unity.editor import EDITOR_PORT, EditorGame
 from communicator.unity.player import Launch, PlayerGame
 from trainer.collect.collector import Collector
 from trainer.config.fields import INT32_MAX
+from trainer.config.screen_file import read_plan
 from trainer.config.settings import FRAME_SETTINGS, EnvSettings, RunSettings
 from trainer.errors import TrainerError
 from trainer.run.python_games import create_python_games
@@ -38,12 +39,14 @@ def create_games(
 ) -> list[Game]:
     env, engine = settings.env_settings, settings.engine_settings
     limits = _restart_limits(env, is_training)
+    if extras.side_channels and (env.is_python_game or env.screen_file):
+        raise TrainerError("Side channels reach only Unity games. Leave them out.")
+    if env.screen_file:
+        return [_screen_game(settings, env.screen_file, log_folder, limits)]
     if env.is_python_game:
-        if extras.side_channels:
-            raise TrainerError("Side channels reach only Unity games. Leave them out.")
         return create_python_games(env, extras.game, seed, log_folder, limits)
-    if changed := [name for name in FRAME_SETTINGS if getattr(env, name) != getattr(EnvSettings(), name)]:
-        raise TrainerError(f"{changed[0]} is for Python games. In Unity, set that on the sensor component.")
+    if changed := _changed(env, *FRAME_SETTINGS):
+        raise TrainerError(f"{changed} is for Python games. In Unity, set that on the sensor component.")
     post = Post(extras.side_channels) if extras.side_channels else None
     if env.base_port and env.base_port + env.num_envs > 2**16:
         raise TrainerError(
@@ -90,6 +93,29 @@ def describe_games(env: EnvSettings) -> str:
     return " ".join([f"{copies}the game {env.env_path}", *(env.env_args or ())])
 
 
+def _screen_game(settings: RunSettings, path: Path, log_folder: Path, limits: RestartLimits) -> Game:
+    env, plan = settings.env_settings, read_plan(path)
+    from communicator.screen.game import ScreenGame  # late, since its libraries are optional
+
+    if changed := _changed(env, *FRAME_SETTINGS):
+        raise TrainerError(f"{changed} is for Python games. Set size, grayscale and frame_stack in {path}.")
+    behavior = settings.find_behavior(plan.name)
+    unusable = _changed(env, "num_envs", "num_areas", "env_args") or (
+        "environment_parameters"
+        if settings.environment_parameters
+        else behavior and behavior.self_play and "self_play"
+    )
+    if unusable:
+        raise TrainerError(
+            f"A screen game is one agent at one keyboard, so it cannot use {unusable}. Leave that out."
+        )
+    return ScreenGame(plan, log_folder, env.timeout_wait, limits)
+
+
+def _changed(env: EnvSettings, *names: str) -> str | None:
+    return next((name for name in names if getattr(env, name) != getattr(EnvSettings(), name)), None)
+
+
 def _ports_to_wait_on(env: EnvSettings) -> list[list[int]]:
     first = env.base_port or EDITOR_PORT
     ports = [[port] for port in range(first, first + env.num_envs)]
@@ -115,8 +141,6 @@ def build_command(env_path: str) -> list[str]:
             known = ", ".join(f"sample:{scene}" for scene in SCENES)
             raise TrainerError(f"There is no sample '{name}'. Use {known}.")
         return [sys.executable, "-P", "-m", "unity_sample", name]
-    if kind == "screen" and name:
-        raise TrainerError("'screen:' games are not supported yet. Give --env another kind of game.")
     return [str(find_executable(env_path))]
 
 

@@ -56,6 +56,7 @@ class Learner:
         device: torch.device = _CPU,
         uses_barracuda: bool = False,
         interface: str = "",
+        is_real_time: bool = False,
     ) -> None:
         self._behavior = behavior
         self._settings = settings
@@ -84,7 +85,7 @@ class Learner:
         if isinstance(hyper, SACHyperparameters):
             critic = TwinCritic(inputs, spec.action_spec, network, signal_count).to(device)
             replay = Replay(spec, replay_capacity(settings), settings.sequence_length)
-            self._algorithm = SAC(feeder, critic, signals, replay, settings, seed + 1)
+            self._algorithm = SAC(feeder, critic, signals, replay, settings, seed + 1, is_real_time)
             self._replay_files = ReplayFiles(replay, settings.sequence_length)
         elif settings.is_plugin:
             self._algorithm = Plugged(feeder, signals, settings)
@@ -100,7 +101,8 @@ class Learner:
         # For reward models and cloning. Each behavior has its own, so that the order of updates is no matter.
         self._random_state = torch.get_rng_state()
         products = hyper.batch_size * self._acting_graph.multiplications
-        self._thread_count = max(1, min(products // _PRODUCTS_PER_THREAD, os.cpu_count() or 1, _MAX_THREADS))
+        cores = (os.cpu_count() or 1) - is_real_time  # a game that never waits keeps one
+        self._thread_count = max(1, min(products // _PRODUCTS_PER_THREAD, cores, _MAX_THREADS))
 
     def read_demonstrations(self, float_image_order: str) -> None:
         """Only training needs them. It comes before `load`."""

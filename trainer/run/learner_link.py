@@ -9,13 +9,14 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 from mlagents_envs.base_env import BehaviorSpec
 
 from communicator import user_code
+from communicator.priority import lower_priority
 from communicator.processes import Child
 from trainer.collect.brain import Standing
 from trainer.collect.collector import Save
@@ -51,6 +52,7 @@ class NewLearner:
     float_image_order: str
     is_training: bool
     interface: str
+    is_real_time: bool
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ class Failure:
 class LearnerLink:
     """Requests are carried out in order, and each gets one reply."""
 
-    def __init__(self, folder: RunFolder, emit: Emit) -> None:
+    def __init__(self, folder: RunFolder, emit: Emit, is_real_time: bool = False) -> None:
+        """In real time the learner yields the processor, and no caller waits for the pipe."""
         self.failure: Exception | None = None
         self._folder = folder
         self._emit = emit
@@ -82,6 +85,9 @@ class LearnerLink:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
+        self._sender = ThreadPoolExecutor(1) if is_real_time else None
+        if is_real_time:
+            lower_priority(self._process.pid)
         self._reader = threading.Thread(target=self._read, name="learner link", daemon=True)
         self._reader.start()
         self._device_chosen: Future[None] | None = None
@@ -140,9 +146,16 @@ class LearnerLink:
         return reply
 
     def _send(self, message: object) -> None:
+        with self._pipe_lock:
+            if self._sender:
+                self._sender.submit(self._write, message)
+            else:
+                self._write(message)
+
+    def _write(self, message: object) -> None:
         assert self._process.stdin
         # If the process is gone, the reader says so.
-        with self._pipe_lock, contextlib.suppress(OSError, ValueError):
+        with contextlib.suppress(OSError, ValueError):
             pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
             self._process.stdin.flush()
 

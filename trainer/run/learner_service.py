@@ -72,6 +72,7 @@ class LearnerService:
             self._device,
             request.uses_barracuda,
             request.interface,
+            request.is_real_time,
         )
         self._learners[behavior] = learner
         if request.is_training:

@@ -13,6 +13,7 @@ from typing import Any
 import wakepy
 
 from communicator.game import Game
+from communicator.priority import prompt_answers
 from trainer.collect.collector import Collector
 from trainer.collect.curriculum import Curriculum
 from trainer.collect.self_play import League
@@ -94,7 +95,7 @@ class RunLoop:
         if self._is_training and not locks_early:
             cleanup.enter_context(folder.locked())
 
-        self._learner = LearnerLink(folder, emit)
+        self._learner = LearnerLink(folder, emit, settings.env_settings.is_real_time)
         cleanup.callback(self._learner.close)
         emit(Notice(f"Run {folder.path}, seed {seed}, with {describe_games(settings.env_settings)}."))
         if self._is_training:
@@ -104,6 +105,8 @@ class RunLoop:
         self._set_up_collector(start, seed)
         if self._listener:
             self._listener.begin(self._controls())
+        if settings.env_settings.is_real_time:
+            cleanup.enter_context(prompt_answers())
         try:
             with started_games(games, self._collector, cleanup):
                 self._supervise(games, start.unfinished_behaviors() if self._is_training else set())
@@ -127,7 +130,8 @@ class RunLoop:
             emit=emit,
         )
         save = self._learner.save if self._is_training else None
-        self._collector = Collector(factory, self._curriculum, self._league, save, emit)
+        is_real_time = settings.env_settings.is_real_time
+        self._collector = Collector(factory, self._curriculum, self._league, save, emit, is_real_time)
         self._saves = SaveKeeper(self._collector, settings.checkpoint_settings.autosave_seconds, emit)
 
     def _controls(self) -> Controls:
@@ -200,6 +204,8 @@ class RunLoop:
             self._settings, self._collector, self._learner, self._saves, self._show_progress, self._events.put
         )
         brains = self._ending.settle()
+        self._report()
+        self._reporter.tell_punctuality()
         if self._is_training and brains:
             self._ending.save(brains, self._updated_behaviors)
             with contextlib.suppress(OSError):

@@ -1,6 +1,5 @@
 """`trainer check`: what a game sends while it is played at random, or what a .demo or .onnx file holds."""
 
-import io
 import math
 import statistics
 import time
@@ -10,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 from mlagents_envs.base_env import ActionSpec, BehaviorSpec, ObservationType
-from PIL import Image
 
+from communicator.bridges.frames import side_by_side
 from communicator.game import DECISION, Array, Steps
 from communicator.unity.demos import read_demo
 from trainer import events
@@ -22,7 +21,7 @@ from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
 from trainer.insight.console import pace
 from trainer.insight.diagnoses import Diagnosis, Doctor
-from trainer.networks.kinds import ENTITIES, IMAGE
+from trainer.networks.kinds import ENTITIES, IMAGE, stack_size
 from trainer.run import support
 from trainer.storage.files import write_atomically
 from trainer.storage.folder import file_name
@@ -54,6 +53,10 @@ class GameCheck:
                 self._handle(playing.take_events())
                 if any(brain.progress.seconds >= seconds for brain in collector.brains.values()):
                     break
+                if self._settings.env_settings.screen_file and _has_waited_out(
+                    self._settings, started_at + seconds
+                ):
+                    break
                 waits = time.monotonic() - started_at, collector.seconds_connected
                 if found := self._doctor.examine_waiting(*waits, collector.brains):
                     self.diagnoses += found
@@ -62,9 +65,11 @@ class GameCheck:
             speeds = {name: brain.step / brain.progress.seconds for name, brain in collector.brains.items()}
         for brain in collector.brains.values():
             scene = Scene.of(brain.name, self._first_steps, self._settings.env_settings.num_envs)
-            self.choices[brain.name] = choose(scene, {}, brain.survey.play())[1]
+            self.choices[brain.name] = choose(scene, {}, brain.survey.play() if brain.survey else None)[1]
             brain.lookout.report()
             self._handle([*playing.take_events(), brain.summary_due(brain.progress, is_last=True)])
+        if self._settings.env_settings.screen_file:  # a few seconds of real time say nothing of that
+            self.diagnoses = [one for one in self.diagnoses if one.kind != "endless episodes"]
         connected = None if collector.seconds_connected is None else math.inf
         self.diagnoses += self._doctor.examine_waiting(math.inf, connected, collector.brains)
         return [
@@ -77,7 +82,7 @@ class GameCheck:
         name, settings = first_steps.behavior, self._settings
         self._first_steps.append(first_steps)
         try:
-            automatic = settings.is_automatic and choose(Scene(first_steps.spec, 1), {})[0]
+            automatic = settings.is_automatic and choose(Scene.of(name, [first_steps], 1), {})[0]
             support.check_behavior(name, first_steps.spec, automatic or settings.of_behavior(name))
         except TrainerError as error:
             if (diagnosis := Diagnosis("cannot train", name, str(error))) not in self.diagnoses:
@@ -116,8 +121,12 @@ class GameCheck:
         for index, example in enumerate(self._examples.get(name, ())):
             if example.ndim == IMAGE:
                 path = self._picture_folder / f"{file_name(name)}-{index}.png"
-                write_atomically(path, _picture(example))
+                write_atomically(path, side_by_side(example, stack_size(spec.observation_specs[index].name)))
                 yield f"  What '{spec.observation_specs[index].name}' saw: {path}"
+
+
+def _has_waited_out(settings: RunSettings, since: float) -> bool:
+    return time.monotonic() - since > settings.env_settings.timeout_wait
 
 
 def describe_file(path: Path) -> list[str]:
@@ -162,13 +171,3 @@ def _describe_actions(continuous_size: int, branches: Sequence[int]) -> str:
     parts = [f"{continuous_size} continuous"] if continuous_size else []
     parts += [f"discrete branches of {', '.join(map(str, branches))}"] if branches else []
     return f"  Actions: {'; '.join(parts) or 'none'}."
-
-
-def _picture(image: Array) -> bytes:
-    """A stack's frames, or channels that are no colors, go side by side."""
-    levels = image if image.dtype == np.uint8 else (image.clip(0, 1) * 255).round().astype(np.uint8)
-    frames = (
-        levels.reshape(-1, 3, *levels.shape[1:]) if len(levels) % 3 == 0 else levels[:, None].repeat(3, 1)
-    )
-    Image.fromarray(np.hstack(list(frames.transpose(0, 2, 3, 1)))).save(file := io.BytesIO(), "PNG")
-    return file.getvalue()

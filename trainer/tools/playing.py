@@ -10,10 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from communicator.game import Game, Steps
-from trainer.collect.brain import Brain, Player, Standing
+from trainer.collect.brain import Brain, Standing
 from trainer.collect.collector import Collector
 from trainer.collect.curriculum import Curriculum, CurriculumState
+from trainer.collect.policy import Player
 from trainer.collect.self_play import League
+from trainer.collect.survey import Survey
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.settings import RunSettings
 from trainer.events import BehaviorAppeared, Event, Progress
@@ -72,11 +74,12 @@ class Playing:
             name=name,
             settings=self._settings.find_behavior(name) or BehaviorSettings(),
             policy=self._players[name],
-            learner=None,
+            courier=None,
             start=Standing(),
             last_step=None,
             curriculum=self._curriculum,
             league=self._league,
             random=np.random.default_rng(self._seed),
             emit=self._events.put,
+            survey=Survey(),
         )

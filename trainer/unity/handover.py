@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from communicator.game import Actions, Orders, Stat, Steps
+from communicator.game import Actions, Orders, Stat, Steps, Verdict
 
 
 class _Move(NamedTuple):
@@ -42,6 +42,9 @@ class Handover:
 
     def record_stats(self, stats: Sequence[Stat]) -> None:
         """A StatsSideChannel gets them."""
+
+    def settle(self, verdicts: Sequence[Verdict]) -> None:
+        """Unity sends no provisional records."""
 
     def forget_agents(self) -> None:
         """The script sees which agents there are."""

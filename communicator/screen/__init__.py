@@ -1,0 +1,1 @@
+"""Games with no SDK: the agent sees the screen, and presses keys."""

@@ -1,0 +1,69 @@
+"""macOS. The terminal needs the Screen Recording, Accessibility and Input Monitoring permissions."""
+
+from typing import Any
+
+import Quartz
+from pynput import keyboard, mouse
+
+from communicator.screen.desktops.base import Desktop
+from communicator.screen.plan import Box
+
+_CHARACTERS = {"comma": ",", "period": "."}
+_APPLICATION_LAYER = 0
+
+
+class MacDesktop(Desktop):
+    """A box includes the title bar, which the system does not tell apart."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._keyboard, self._mouse = keyboard.Controller(), mouse.Controller()
+
+    def front(self) -> int:
+        return next(iter(self._windows()), 0)
+
+    def under_pointer(self) -> int:
+        x, y = self.pointer()
+        boxes = {number: _box(window) for number, window in self._windows().items()}
+        return next(
+            (n for n, b in boxes.items() if 0 <= x - b.left < b.width and 0 <= y - b.top < b.height), 0
+        )
+
+    def title(self, window: int) -> str:
+        found = self._windows().get(window, {})
+        return str(found.get("kCGWindowName") or found.get("kCGWindowOwnerName") or "")
+
+    def box(self, window: int) -> Box | None:
+        found = self._windows().get(window)
+        return _box(found) if found else None
+
+    def pointer(self) -> tuple[int, int]:
+        x, y = self._mouse.position
+        return round(x), round(y)
+
+    def place_pointer(self, x: int, y: int) -> None:
+        Quartz.CGWarpMouseCursorPosition((x, y))
+
+    def move_mouse(self, right: int, down: int) -> None:
+        x, y = self.pointer()
+        event = Quartz.CGEventCreateMouseEvent(None, Quartz.kCGEventMouseMoved, (x + right, y + down), 0)
+        Quartz.CGEventSetIntegerValueField(event, Quartz.kCGMouseEventDeltaX, right)
+        Quartz.CGEventSetIntegerValueField(event, Quartz.kCGMouseEventDeltaY, down)
+        Quartz.CGEventPost(Quartz.kCGHIDEventTap, event)
+
+    def set_button(self, name: str, is_down: bool) -> None:
+        if name.startswith("mouse_"):
+            (self._mouse.press if is_down else self._mouse.release)(mouse.Button[name.removeprefix("mouse_")])
+        else:
+            self._keyboard.touch(keyboard.Key.__members__.get(name) or _CHARACTERS.get(name, name), is_down)
+
+    def _windows(self) -> dict[int, Any]:
+        """From front to back, without the menu bar, the Dock and their like."""
+        shown = Quartz.CGWindowListCopyWindowInfo(
+            Quartz.kCGWindowListOptionOnScreenOnly, Quartz.kCGNullWindowID
+        )
+        return {one["kCGWindowNumber"]: one for one in shown if one["kCGWindowLayer"] == _APPLICATION_LAYER}
+
+
+def _box(window: Any) -> Box:
+    return Box(*(round(window["kCGWindowBounds"][name]) for name in ("X", "Y", "Width", "Height")))

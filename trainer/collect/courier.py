@@ -1,0 +1,138 @@
+"""Takes a behavior's experience to the learner, and brings its new policies back."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Protocol
+
+import numpy as np
+
+from communicator.game import Steps
+from trainer.collect.episodes import EpisodeTracker, Tracked
+from trainer.collect.judge import Score
+from trainer.collect.pacing import Pacing
+from trainer.collect.policy import Opened, Policy
+from trainer.collect.survey import Survey
+from trainer.config.behavior import BehaviorSettings
+from trainer.experience.rollout import Choices, Company, Rollout, Trajectories, record_keys
+from trainer.insight import metrics
+
+# Before the first on-policy update, it gives the settings to go on with, or None to wait.
+Revise = Callable[[Survey], BehaviorSettings | None]
+
+
+class Learning(Protocol):
+    """The boundary to the learner: experience in, an acting graph out."""
+
+    def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]: ...
+
+    def keep_best(self, behavior: str, score: Score) -> None:
+        """Exports the policy of the latest update. Does not wait for the file."""
+
+
+class Courier:
+    """Keeps the games waiting for a policy that is due, so that a seed decides the run."""
+
+    def __init__(
+        self,
+        name: str,
+        settings: BehaviorSettings,
+        policy: Policy,
+        learner: Learning,
+        revise: Revise | None = None,
+    ) -> None:
+        self.learner = learner
+        self.update_count = 0
+        self.seconds_waiting = 0.0
+        self._name, self._trainer_type, self._policy = name, settings.trainer_type, policy
+        self._revise = None if settings.trainer_type == "sac" else revise
+        self._survey = Survey()
+        self._rollout, self._pacing = Rollout(settings.sequence_length), Pacing(settings)
+        self._next_graph: Future[bytes] | None = None
+
+    def add(self, steps: Steps, tracked: Tracked, choices: Choices) -> None:
+        if self._revise:
+            self._survey.add(steps, tracked)
+        company = None
+        if self._trainer_type == "poca":
+            company = tracked.company or Company.alone(record_keys(tracked.serials, tracked.positions))
+        self._rollout.append(tracked.serials, steps, choices, company)
+        self._pacing.count(tracked, steps.kinds)
+
+    def carry(self, trackers: Sequence[EpisodeTracker], step: int) -> None:
+        started = time.perf_counter()
+        due_graph = None
+        if self._next_graph and self._pacing.new_policy_is_due:
+            due_graph, self._next_graph = self._next_graph, None
+        if self._has_enough(trackers) and (not self._revise or self._adopt(self._revise(self._survey))):
+            self._next_graph = self._send(trackers, step)
+        # Only now, so that the learner has its next work while the new policy is loaded.
+        if due_graph:
+            self._policy.load(due_graph.result())
+        self.seconds_waiting += time.perf_counter() - started
+
+    def take_scalars(self) -> dict[str, float]:
+        return {}
+
+    def _has_enough(self, trackers: Sequence[EpisodeTracker], buffers: int = 1) -> bool:
+        pacing = self._pacing
+        return pacing.buffer_is_full and pacing.holds(buffers, sum(one.open_count for one in trackers))
+
+    def _adopt(self, revised: BehaviorSettings | None) -> bool:
+        if revised:
+            self._pacing, self._revise = self._pacing.continued_with(revised), None
+        return revised is not None
+
+    def _take(self, trackers: Sequence[EpisodeTracker]) -> Trajectories:
+        self._pacing.restart()
+        return self._rollout.take(np.concatenate([tracker.open_episodes() for tracker in trackers]))
+
+    def _send(self, trackers: Sequence[EpisodeTracker], step: int) -> Future[bytes]:
+        self.update_count += 1
+        return self.learner.update(self._name, self._take(trackers), step)
+
+
+class RealTimeCourier(Courier):
+    """Never waits. A policy takes over when it is ready, and experience leaves when the learner is free."""
+
+    def __init__(
+        self,
+        name: str,
+        settings: BehaviorSettings,
+        policy: Policy,
+        learner: Learning,
+        revise: Revise | None = None,
+    ) -> None:
+        super().__init__(name, settings, policy, learner, revise)
+        self._thread = ThreadPoolExecutor(1)
+        self._errand: Future[Opened] | Future[BehaviorSettings | None] | None = None
+        self._sent_at = 0
+        self._lags: list[int] = []
+        self._unused_count = 0
+
+    def carry(self, trackers: Sequence[EpisodeTracker], step: int) -> None:
+        if self._errand and self._errand.done():
+            result, self._errand = self._errand.result(), None
+            if isinstance(result, Opened):
+                self._policy.adopt(result)
+                self._lags.append(step - self._sent_at)
+            else:
+                self._adopt(result)
+        if self._errand:
+            # Or else each update would have more to do than the last, and fall further behind.
+            if self._trainer_type != "sac" and not self._revise and self._has_enough(trackers, buffers=2):
+                self._unused_count += len(self._take(trackers).rows_with_outcome())
+        elif self._has_enough(trackers):
+            if self._revise:
+                self._errand = self._thread.submit(self._revise, self._survey)
+            else:
+                graph, self._sent_at = self._send(trackers, step), step
+                self._errand = self._thread.submit(lambda: Opened.of(graph.result()))
+
+    def take_scalars(self) -> dict[str, float]:
+        scalars = {metrics.UNUSED_STEPS.tag: float(self._unused_count)}
+        if self._lags:
+            scalars[metrics.POLICY_LAG.tag] = statistics.fmean(self._lags)
+        self._lags, self._unused_count = [], 0
+        return scalars

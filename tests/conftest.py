@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.command import Command
+from tests.support.desk import opened_desk
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -21,3 +22,10 @@ def command(tmp_path):
     command = Command(tmp_path)
     yield command
     command.kill_all()
+
+
+@pytest.fixture
+def desk(monkeypatch):
+    """The windowed game, on a virtual screen that is every new process's DISPLAY."""
+    with opened_desk(monkeypatch) as desk:
+        yield desk

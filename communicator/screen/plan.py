@@ -55,6 +55,14 @@ def _inputs(value: Any) -> Inputs:
     return Inputs.parse(value)
 
 
+def _title(title: str) -> str:
+    if not title.strip("* "):
+        raise ValueError(
+            "that would send keys to any window. Give the game's title, or a part with * around it."
+        )
+    return title
+
+
 def _choices(value: Any) -> Any:
     """Holding nothing is always a choice, so it need not be written."""
     listed = value.split(",") if isinstance(value, str) else value
@@ -94,6 +102,15 @@ class Move(_Block):
     wait_for: str | None = None
     wait_until_gone: str | None = None
     seconds: _Seconds | None = None  # to hold, or to wait at most
+
+    @model_validator(mode="before")
+    @classmethod
+    def _says_what_to_do(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            raise ValueError(
+                f"'{value}' does not say what to do. Write steps like '- press: enter' and '- wait: 2'."
+            )
+        return value
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
@@ -159,7 +176,7 @@ class Pictures(_Block):
 
 
 class Plan(_Block):
-    window: Annotated[str, Field(pattern=r"[^*\s]", max_length=200)]
+    window: Annotated[str, Field(max_length=200), AfterValidator(_title)]
     name: _Name = "Screen"
     monitor: Annotated[int, Field(ge=1)] | None = None
     measured_at: Annotated[tuple[_Length, _Length], BeforeValidator(sides_of)] | None = None

@@ -1,5 +1,7 @@
 """What is particular to PPO. The tasks that it shares with SAC are in test_learning.py."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -71,3 +73,15 @@ def test_schedules_follow_the_step():
     assert training.metric("Policy/Learning Rate") == [pytest.approx(3e-3 * left)]
     assert training.metric("Policy/Epsilon") == [pytest.approx(0.1 + 0.2 * left)]
     assert training.metric("Policy/Beta") == [pytest.approx(1e-5 + 0.02 * left)]
+
+
+def test_a_reward_that_has_never_varied_leaves_the_advantages_to_curiosity():
+    training = training_with("ppo", reward_signals={"extrinsic": {}, "curiosity": {}})
+    training.respond(make_steps(make_spec(), [0]))
+    ppo, rows = training.learners["Test"]._algorithm, np.arange(2)
+
+    def blended(rewards):
+        steps = SimpleNamespace(total_rewards=lambda: np.array([0, *rewards]), kinds=np.zeros(3))
+        return ppo._blended(steps, rows, np.array([[8.0, 2.0], [-8.0, 4.0]])).tolist()
+
+    assert [blended(rewards) for rewards in ([-1, -1], [-1, 0], [-1, -1])] == [[1, 2], [5, -2], [5, -2]]

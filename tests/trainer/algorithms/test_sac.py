@@ -125,3 +125,39 @@ def test_a_resume_makes_no_burst_of_updates_and_first_refills_a_replay_that_is_l
     made = np.diff(counts)
     assert not made[: max(idle_exchanges - 1, 0)].any() and made[idle_exchanges:].all() and made.max() <= 64
     assert any("plays 960 steps to refill" in notice for notice in resumed.notices()) != saves_replay
+
+
+@pytest.mark.parametrize(("encoder", "learns"), [("standardized", True), ("simple", False)])
+def test_a_dim_picture_takes_the_standardized_encoder(encoder, learns):
+    def show(signs, random):
+        pictures = random.integers(20, 23, (len(signs), 1, 20, 20), np.uint8)
+        pictures[signs > 0, :, :10] += 2
+        pictures[signs < 0, :, 10:] += 2
+        return [pictures]
+
+    training = training_with("sac", vis_encode_type=encoder, learning_rate=3e-4, batch_size=32)
+    score = play_guessing(training, make_spec([(1, 20, 20)], 0, (2,)), sign_score, rounds=60, show=show)
+    assert (score > 0.8) == learns
+
+
+@pytest.mark.parametrize(("image_shift", "learns"), [(3, True), (0, False)])
+def test_shifts_carry_what_is_learned_to_places_never_seen(image_shift, learns):
+    """A dash, upright or flat. At the test it is two pixels from where it always was."""
+
+    def at(place):
+        def show(signs, _random):
+            pictures = np.zeros((len(signs), 1, 9, 9), np.uint8)
+            pictures[signs > 0, :, place, place - 1 : place + 2] = 255
+            pictures[signs < 0, :, place - 1 : place + 2, place] = 255
+            return [pictures]
+
+        return show
+
+    settings = {"vis_encode_type": "fully_connected", "hidden_units": 64, "steps_per_update": 4}
+    training, spec = (
+        training_with("sac", image_shift=image_shift, **settings),
+        make_spec([(1, 9, 9)], 0, (2,)),
+    )
+    play_guessing(training, spec, sign_score, rounds=70, show=at(4))
+    scores = [play_guessing(training, spec, sign_score, rounds=1, show=at(place)) for place in (2, 6)]
+    assert (np.mean(scores) > 0.8) == learns

@@ -23,3 +23,9 @@ def test_floats_that_are_no_pixels_stay_exact_even_beside_pixels(value):
     grid, camera = np.full((1, 2, 1, 3), value, np.float32), np.ones((1, 2, 1, 3), np.float32)
     planes = np.concatenate([pictures.packed(images, {}) for images in (grid, camera)])
     assert np.array_equal(pictures.unpacked(planes, (2, 1, 3)), np.concatenate([grid, camera]))
+
+
+def test_a_shift_repeats_the_edge():
+    images = np.arange(6).reshape(1, 1, 2, 3).repeat(2, 0)
+    moved = pictures.shifted(images, np.array([[0, 1], [-1, -2]]))
+    assert moved[:, 0].tolist() == [[[0, 0, 1], [3, 3, 4]], [[5, 5, 5], [5, 5, 5]]]

@@ -27,6 +27,7 @@ SENSORS = {  # shapes, goal signals, settings
     "normalized": ([3, 0, 2], (), {"normalize": True}),
     "simple": ([(3, 20, 24)], (), {}),
     "nature_cnn": ([(1, 36, 37)], (), {"vis_encode_type": "nature_cnn"}),
+    "standardized": ([(4, 24, 32), 3], (), {"vis_encode_type": "standardized"}),
     "resnet": ([(6, 17, 15)], (), {"vis_encode_type": "resnet"}),
     "match3": ([(7, 5, 6)], (), {"vis_encode_type": "match3"}),
     "fully_connected": ([(2, 1, 3)], (), {"vis_encode_type": "fully_connected"}),

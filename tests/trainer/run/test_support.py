@@ -22,7 +22,7 @@ def test_a_lesson_that_could_never_end_is_refused_before_any_game_starts(criteri
 @pytest.mark.parametrize(
     ("encoder", "side", "fitting"),
     [
-        ("nature_cnn", 35, "simple, resnet, match3, fully_connected"),
+        ("nature_cnn", 35, "simple, standardized, resnet, match3, fully_connected"),
         ("simple", 19, "resnet, match3, fully_connected"),
         ("resnet", 14, "match3, fully_connected"),
         ("match3", 4, "fully_connected"),

@@ -6,7 +6,7 @@ default_settings:
     batch_size: 32
     buffer_size: 100000
     buffer_init_steps: 500
-    steps_per_update: 0.25  # in real time, or as many updates as the processor has time for
+    steps_per_update: 0.5  # in real time, or as many updates as the processor has time for
     learning_rate: 3.0e-4
     tau: 0.1
     init_entcoef: 0.1

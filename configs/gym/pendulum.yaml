@@ -4,7 +4,7 @@ default_settings:
   trainer_type: sac
   hyperparameters:
     batch_size: 128
-    steps_per_update: 2
+    steps_per_update: 1
     learning_rate: 2.0e-3
     learning_rate_schedule: linear
     init_entcoef: 0.1

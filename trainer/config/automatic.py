@@ -132,7 +132,7 @@ def _pixel_preset(spec: BehaviorSpec, plain: BehaviorSettings) -> Iterator[Choic
         yield _choice("buffer_size", 100_000, "a few hours of play")
         yield _choice("batch_size", max(32, 4 * plain.sequence_length), "many small updates")
         yield _choice("buffer_init_steps", 500, "some random play first")
-        yield _choice("steps_per_update", 0.25, "or as many updates as the processor has time for")
+        yield _choice("steps_per_update", 0.5, "or as many updates as the processor has time for")
         yield _choice("learning_rate", 0.0003, "steady at this many updates")
         yield _choice("tau", 0.1, "rewards spread back quickly")
         yield _choice("image_shift", 1, "so that pictures are not learned by heart")

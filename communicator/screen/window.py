@@ -64,14 +64,14 @@ class GameWindow:
         self.desktop = desktop
         self.lock = threading.RLock()  # for the desktop, which several threads use
         self._plan = plan
-        self._pattern = "*".join(map(glob.escape, plan.window.strip().casefold().split("*")))
+        self._pattern = "*".join(map(glob.escape, _plain(plan.window).split("*")))
 
     def in_front(self) -> int:
         """The window. A browser's title changes with its tab, so the title is read every time."""
         with self.lock:
             window = self.desktop.front()
             title = self.desktop.title(window) if window else ""
-        if not fnmatch.fnmatchcase(title.strip().casefold(), self._pattern):
+        if not fnmatch.fnmatchcase(_plain(title), self._pattern):
             instead = f"'{title}' is" if title else "no window is"
             raise Obstacle(f"the window '{self._plan.window}' is not in front ({instead}). Click the game")
         return window
@@ -94,3 +94,7 @@ class GameWindow:
         if not (pixels[::16, ::16].any() or pixels.any()):
             raise Obstacle("the capture is all black. If the game is not, play it in a window")
         return Frame(pixels, box, self._plan.measured_at)
+
+
+def _plain(title: str) -> str:
+    return " ".join(title.casefold().split())

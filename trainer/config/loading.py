@@ -45,7 +45,9 @@ def load_settings(
         if is_for_a_run and flags.resume and not flags.inference and _is_in_a_run(saved, "*/*.pt"):
             raise TrainerError(f"{saved} is missing. Give the config that the run was trained with.")
         # So that --set can name the hyperparameters of the algorithm that will be chosen.
-        implied = [Override("trainer_type", "sac", "the pixel preset")] * bool(settings.env_settings.screen_file)
+        implied = [Override("trainer_type", "sac", "the pixel preset")] * bool(
+            settings.env_settings.screen_file
+        )
         settings = resolve({}, [*implied, *overrides])
         settings.make_automatic(apply_overrides({"behaviors": {}, "default_settings": {}}, overrides))
     if goes_on and (before := saved_settings(saved)):

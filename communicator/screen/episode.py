@@ -1,11 +1,11 @@
 """Judges one episode's frames.
 
 Quick detectors read each frame before it is acted on. Slow ones read on a thread, each time the newest frame.
-Since they never run ahead of the quick ones, every detector reads the frame on which an episode is done.
+Since they never run ahead of the quick ones, every detector reads the frame that ends an episode.
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor, Future
 from typing import Any, NamedTuple
 
@@ -39,37 +39,44 @@ class Episode:
         self._quick = [reader for reader in readers if reader.is_quick]
         self._slow = [reader for reader in readers if not reader.is_quick]
         self._referee, self._ledger = Referee(plan.detectors), Ledger()
-        self._unread: tuple[int, Frame] | None = None
+        self._unread: list[tuple[int, Frame]] = []
+        self._stopped_at: dict[
+            int, Ruling
+        ] = {}  # the frame in which a quick detector found an ending or menu
         self._reading: tuple[int, float, Future[dict[str, Any]]] | None = None
         self._last_judged = self._last_changed = 0
         for reader in readers:
             reader.begin_episode()
         self.opening = self._referee.rule(read_all(readers, first))
 
-    def see(self, frame: Frame, has_changed: bool, show: Callable[[], Array]) -> None:
-        """Calls `show`, which gives the agent's stack, unless the frame is no part of the episode."""
+    def see(self, frame: Frame, has_changed: bool, stack: Array) -> None:
+        """`stack` is what the agent sees of it."""
+        number = self._ledger.add(stack, self._plan.step_reward if self._ledger.count else 0.0)
         self._collect()
         if self.end:
             return
-        plan, ruling = self._plan, self._referee.rule(read_all(self._quick, frame))
-        if ruling.menu and not ruling.is_done:
-            self.interrupt(_because_of(ruling))
-            return
-        number = self._ledger.add(show(), plan.step_reward if self._ledger.count else 0.0)
+        ruling = self._referee.rule(read_all(self._quick, frame))
         self._ledger.credit(number, ruling.rewards)
         if has_changed:
             self._last_changed = number
-        if self._slow:
-            self._unread = number, frame
+        if not self._slow:
+            self._conclude(number, ruling)
+        elif ruling.is_done or ruling.menu:
+            # The slow ones have a say in which it is. They keep the frame before, which may be the last.
+            self._unread.append((number, frame))
+            self._stopped_at[number], self.end = ruling, End(number, INTERRUPTED)
         else:
-            self._last_judged = number
-        if ruling.is_done:
-            self.end = End(number, DONE)
-        elif plan.stale_seconds and number - self._last_changed >= plan.stale_seconds * plan.rate:
+            self._unread = [(number, frame)]
+        if not self.end:
+            self.end = self._timeout(number)
+
+    def _timeout(self, number: int) -> End | None:
+        plan = self._plan
+        if plan.stale_seconds and number - self._last_changed >= plan.stale_seconds * plan.rate:
             cause = f"the picture stood still for {plan.stale_seconds:g} s. If it may, raise stale_seconds"
-            self.end = End(self._last_changed, INTERRUPTED, cause)
-        elif plan.time_limit and number >= round(plan.time_limit * plan.rate):
-            self.end = End(number, INTERRUPTED)
+            return End(self._last_changed, INTERRUPTED, cause)
+        is_over = plan.time_limit and number >= max(round(plan.time_limit * plan.rate), 1)
+        return End(number, INTERRUPTED) if is_over else None
 
     def interrupt(self, cause: str) -> None:
         self.end = self.end or End(self._ledger.count - 1, INTERRUPTED, cause, needs_reset=False)
@@ -78,7 +85,7 @@ class Episode:
         """False if the slow detectors have nothing left to read."""
         self._collect()
         if self._unread and not self._reading:
-            (number, frame), self._unread = self._unread, None
+            number, frame = self._unread.pop(0)
             self._reading = number, time.perf_counter(), self._thread.submit(read_all, self._slow, frame)
         return self._reading is not None
 
@@ -102,18 +109,15 @@ class Episode:
                 )
             return
         self._reading, ruling = None, self._referee.rule(future.result())
-        is_done = ruling.is_done or (self.end is not None and self.end[:2] == (number, DONE))
-        if ruling.menu and not is_done:
-            end = End(self._last_judged, INTERRUPTED, _because_of(ruling), needs_reset=False)
+        self._ledger.credit(number, ruling.rewards)
+        self._conclude(number, ruling.joined(self._stopped_at.get(number, ruling)))
+
+    def _conclude(self, number: int, ruling: Ruling) -> None:
+        """Once every detector has read this frame."""
+        if ruling.menu:
+            end = End(self._last_judged, INTERRUPTED, f"the menu '{ruling.menu}' appeared", needs_reset=False)
         else:
-            self._ledger.credit(number, ruling.rewards)
-            self._last_judged = number
-            if not is_done:
-                return
-            end = End(number, DONE)
-        self._unread = None
-        self.end = end if not self.end or end.frame <= self.end.frame else self.end
-
-
-def _because_of(ruling: Ruling) -> str:
-    return f"the menu '{ruling.menu}' appeared"
+            self._last_judged, end = number, End(number, DONE)
+        if ruling.menu or ruling.is_done:
+            self._unread = []
+            self.end = end if not self.end or end.frame <= self.end.frame else self.end

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 
+from communicator.errors import GameError
 from communicator.screen.desktops.base import Desktop
 from communicator.screen.gamepad import Gamepad
 from communicator.screen.inputs import KEYS, MOUSE_BUTTONS, Inputs
@@ -30,12 +31,12 @@ class Hands:
     @contextlib.contextmanager
     def watched(self) -> Iterator[None]:
         threading.Thread(target=self._watch, name="hands", daemon=True).start()
-        try:
-            with hearing_keys(self._hear):
+        with hearing_keys(self._hear):
+            try:
                 yield
-        finally:
-            self._is_closed = True
-            self.let_go()
+            finally:
+                self._is_closed = True
+                self.let_go()
 
     def require_free(self) -> None:
         """Raises during a pause, and once after anything that has made it let go."""
@@ -133,7 +134,8 @@ class Hands:
 
 def release(desktop: Desktop, names: Iterable[str]) -> None:
     for name in _of_the_desktop(names):
-        desktop.set_button(name, False)
+        with contextlib.suppress(GameError):  # a key that cannot be pressed must not keep the others down
+            desktop.set_button(name, False)
 
 
 def _of_the_desktop(names: Iterable[str]) -> list[str]:

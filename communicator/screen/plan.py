@@ -14,13 +14,10 @@ from communicator.screen.inputs import KEYS, Inputs, checked_amount, checked_nam
 _MOST_PIXELS = 16384
 # The system would act on these, and not the game.
 _SYSTEM_SHORTCUTS = [
-    {"alt", "tab"},
-    {"alt", "f4"},
-    {"alt", "esc"},
     {"ctrl", "esc"},
-    {"ctrl", "alt", "delete"},
+    *({"alt", key} for key in ("tab", "f4", "esc", "space", "enter")),
+    *({"ctrl", "alt", key} for key in ("delete", "t", *(f"f{number}" for number in range(1, 13)))),
 ]
-_SYSTEM_SHORTCUTS += [{"ctrl", "alt", f"f{number}"} for number in range(1, 13)]
 
 
 class Box(NamedTuple):
@@ -99,8 +96,8 @@ class Move(_Block):
     press: _Inputs = None
     click: Annotated[tuple[_Place, _Place], _numbers(2, "[left, top]")] | None = None
     wait: _Seconds | None = None
-    wait_for: str | None = None
-    wait_until_gone: str | None = None
+    wait_for: _Name | None = None
+    wait_until_gone: _Name | None = None
     seconds: _Seconds | None = None  # to hold, or to wait at most
 
     @model_validator(mode="before")

@@ -22,6 +22,7 @@ from communicator.telemetry import silent_onnxruntime
 _QUICK_PIXELS = 40_000  # in a region. Searching this many takes a few milliseconds.
 _FLAT_DEVIATION, _UNLIKE_DISTANCE = 2.0, 128.0  # in levels
 _LEAST_CONFIDENCE = 0.5
+_LOOKALIKES = str.maketrans("01l", "oii")
 _MARGIN = 4  # pixels around letters, which the OCR model expects
 
 
@@ -84,16 +85,18 @@ def fill(is_filled: Array) -> float:
 
 
 def likeness(wanted: str, words: str) -> float:
-    """From 0 to 1: of the stretch of the words that is most like what is wanted."""
-    wanted, words = (re.sub(r"\W", "", text.casefold()) for text in (wanted, words))
-    starts = range(max(len(words) - len(wanted), 0) + 1)
-    return max(difflib.SequenceMatcher(None, wanted, words[i : i + len(wanted)]).ratio() for i in starts)
+    """From 0 to 1: how well the worst of the wanted words is found. OCR often loses the spaces."""
+    words, scores = re.sub(r"\W", "", words.casefold().translate(_LOOKALIKES)), []
+    for word in re.findall(r"\w+", wanted.casefold().translate(_LOOKALIKES)):
+        stretches = (words[i : i + len(word)] for i in range(max(len(words) - len(word), 0) + 1))
+        scores.append(max(difflib.SequenceMatcher(None, word, stretch).ratio() for stretch in stretches))
+    return min(scores)
 
 
 def first_number(words: str) -> float | None:
-    """A comma or a point before exactly three digits parts thousands."""
-    match = re.search(r"(-?)(\d+(?:[,.]\d{3}(?!\d))*)(?:[,.](\d+))?", words)
-    return float(f"{match[1]}{re.sub('[,.]', '', match[2])}.{match[3] or 0}") if match else None
+    """A comma, a point or a space before exactly three digits parts thousands."""
+    match = re.search(r"(-?)([1-9]\d{0,2}(?:[,. ]\d{3}(?!\d))+|\d+)(?:[,.](\d+))?", words)
+    return float(f"{match[1]}{re.sub('[,. ]', '', match[2])}.{match[3] or 0}") if match else None
 
 
 class _Template:

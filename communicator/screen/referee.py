@@ -12,8 +12,23 @@ _HYSTERESIS = 0.15
 
 class Ruling(NamedTuple):
     rewards: Counter[str]  # by detector
-    is_done: bool = False
-    menu: str | None = None
+    is_declared_over: bool = False  # by a sign or a function
+    is_past_a_limit: bool = False  # a gauge is
+    shown_menu: str | None = None
+
+    @property
+    def menu(self) -> str | None:
+        return None if self.is_declared_over else self.shown_menu
+
+    @property
+    def is_done(self) -> bool:
+        """A menu that covers a bar empties it, so there a gauge proves nothing."""
+        return self.is_declared_over or (self.is_past_a_limit and not self.shown_menu)
+
+    def joined(self, other: "Ruling") -> "Ruling":
+        """With the endings and menus that other detectors found in the same frame."""
+        findings: Any = (first or second for first, second in zip(self[1:], other[1:], strict=True))
+        return Ruling(self.rewards, *findings)
 
 
 class Referee:
@@ -25,7 +40,7 @@ class Referee:
 
     def rule(self, readings: Mapping[str, Any]) -> Ruling:
         rewards: Any = Counter()
-        is_done, menu = False, None
+        is_declared_over, is_past_a_limit, menu = False, False, None
         for name, reading in readings.items():
             detector = self._detectors[name]
             if reading is None:  # a number that could not be read
@@ -34,10 +49,12 @@ class Referee:
                 reward, ends = reading
             else:
                 reward, ends = (self._gauge if detector.is_gauge else self._sign)(name, detector, reading)
-            rewards[name], is_done = reward, is_done or ends
+            rewards[name] = reward
+            is_declared_over |= ends and not detector.is_gauge
+            is_past_a_limit |= ends and detector.is_gauge
             if detector.recover is not None and self._latest[name]:
                 menu = menu or name
-        return Ruling(rewards, is_done, menu)
+        return Ruling(rewards, is_declared_over, is_past_a_limit, menu)
 
     def _sign(self, name: str, detector: Detector, similarity: float) -> tuple[float, bool]:
         was_shown = self._latest.get(name)

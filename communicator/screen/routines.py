@@ -35,7 +35,7 @@ class Routines:
     def clear_frame(self) -> Script[Frame]:
         def look() -> Frame:
             self._hands.require_free()
-            return self._window.look()
+            return self._window.look_afresh()
 
         return (yield from self._when_possible(look))
 

@@ -64,23 +64,36 @@ class GameWindow:
         self.desktop = desktop
         self.lock = threading.RLock()  # for the desktop, which several threads use
         self._plan = plan
+        self._chosen = 0
         self._pattern = "*".join(map(glob.escape, _plain(plan.window).split("*")))
 
     def in_front(self) -> int:
-        """The window. A browser's title changes with its tab, so the title is read every time."""
+        """The first window that had the title is the game's for as long as it has it."""
         with self.lock:
             window = self.desktop.front()
             title = self.desktop.title(window) if window else ""
-        if not fnmatch.fnmatchcase(_plain(title), self._pattern):
-            instead = f"'{title}' is" if title else "no window is"
-            raise Obstacle(f"the window '{self._plan.window}' is not in front ({instead}). Click the game")
-        return window
+            is_taken = self._chosen not in (0, window) and self._matches(self.desktop.title(self._chosen))
+            if is_taken or not self._matches(title):
+                instead = f"'{title}' is" if title else "no window is"
+                raise Obstacle(
+                    f"the window '{self._plan.window}' is not in front ({instead}). Click the game"
+                )
+            self._chosen = window
+            return window
+
+    def _matches(self, title: str) -> bool:
+        return fnmatch.fnmatchcase(_plain(title), self._pattern)
 
     def box(self) -> Box:
         with self.lock:
             if not (box := self.desktop.box(self.in_front())):
                 raise Obstacle("the game's window has closed, or is minimized")
             return box
+
+    def look_afresh(self) -> Frame:
+        with self.lock:
+            self.desktop.measure_monitors()
+            return self.look()
 
     def look(self) -> Frame:
         with self.lock:

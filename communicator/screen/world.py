@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from communicator.bridges.world import Exchange
-from communicator.game import DROPPED, Actions, Aggregation, Array, Orders, Stat, Steps
+from communicator.game import DROPPED, Actions, Aggregation, Orders, Stat
 from communicator.priority import prompt_answers
 from communicator.screen.album import Album
 from communicator.screen.clock import Clock
@@ -25,12 +25,13 @@ from communicator.screen.outbox import Outbox
 from communicator.screen.plan import Plan
 from communicator.screen.readers import Reader
 from communicator.screen.routines import Routines, Script
-from communicator.screen.window import Frame, GameWindow, Obstacle
+from communicator.screen.window import GameWindow, Obstacle
 from communicator.timing import timing_stats
 
 # A step that is this late has a gap before it, and not just a slow frame.
 _STALL_SECONDS, _STALL_FRAMES = 0.5, 2
 _SECONDS_BETWEEN_TRIES = 0.2
+_LONGEST_NAP = 0.1
 _SECONDS_UNTIL_STUCK = 20.0
 _SECONDS_BETWEEN_READINGS = 0.005
 
@@ -84,7 +85,7 @@ class ScreenWorld:
         while True:
             frame = yield from self._routines.clear_frame()
             episode = Episode(self._plan, self._readers, self._reading_thread, frame)
-            _, is_done, menu = episode.opening
+            is_done, menu = episode.opening.is_done, episode.opening.menu
             if not (is_done or menu):
                 return episode
             if time.perf_counter() - since > _SECONDS_UNTIL_STUCK:
@@ -99,55 +100,44 @@ class ScreenWorld:
         self._eyes.begin_episode()
         plan, clock, last_actions, previous = self._plan, Clock(self._plan.rate), self._controls.idle, None
         while True:
-            self._hands.require_free()
             frame = self._window.look()
             self._require_no_gap(clock)
+            self._hands.require_free()
             if self._person:
                 held = self._person.take(frame.box)
                 last_actions = self._controls.idle if previous is None else self._controls.nearest(held)
             pixels = frame.thinned(plan.region, plan.size)
-            steps = self._judge(episode, frame, pixels, previous, last_actions)
-            answers = yield self._outbox.take(*steps)
+            steps = self._eyes.record(pixels, last_actions)
+            episode.see(
+                frame, previous is None or not np.array_equal(pixels, previous), steps.observations[0][0]
+            )
+            answers = yield self._outbox.take(steps)
             if episode.end:
                 return
             last_actions, previous = answers[0], pixels
             self._act(last_actions, clock)
             episode.start_reading()
             self._settle(episode)
-            clock.wait()
-
-    def _judge(
-        self, episode: Episode, frame: Frame, pixels: Array, previous: Array | None, last_actions: Actions
-    ) -> list[Steps]:
-        """The frame's record, if it is part of the episode."""
-        records = []
-
-        def show() -> Array:
-            records.append(self._eyes.record(pixels, last_actions))
-            return records[0].observations[0][0]
-
-        episode.see(frame, previous is None or not np.array_equal(pixels, previous), show)
-        return records
+            clock.advance(time.perf_counter())
+            # In short naps, so that a trainer that has gone is noticed while keys can still be let go.
+            yield from self._routines.wait(clock.seconds_left - _LONGEST_NAP)
+            time.sleep(clock.seconds_left)
 
     def _act(self, actions: Actions, clock: Clock) -> None:
         is_first, self._has_acted = not self._has_acted, True
-        try:
-            self._require_no_gap(clock)
-            if not self._person:
-                self._hands.hold(self._controls.inputs(actions), clock.period + self._stall_seconds)
-        except Obstacle:
-            if is_first:  # it has waited for the networks to be built, which is no news
-                raise Obstacle from None
-            self._note_latency(clock)
-            raise
-        if not is_first:
-            self._note_latency(clock)
+        if is_first and clock.lateness > clock.period:
+            raise Obstacle  # it has waited for the networks to be built, which is no news
+        self._require_no_gap(clock)
+        if not self._person:
+            self._hands.hold(self._controls.inputs(actions), clock.period + self._stall_seconds)
+        self._note_latency(clock)
 
     def _note_latency(self, clock: Clock) -> None:
-        self._outbox.stats += timing_stats(time.perf_counter() - clock.due_at, clock.period)
+        self._outbox.stats += timing_stats(clock.lateness, clock.period)
 
     def _require_no_gap(self, clock: Clock) -> None:
-        if time.perf_counter() - clock.due_at > self._stall_seconds:
+        if clock.lateness > self._stall_seconds:
+            self._note_latency(clock)
             raise Obstacle("the trainer was held up")
 
     def _settle(self, episode: Episode) -> None:

@@ -72,7 +72,7 @@ def _frame_once_in_front(plan: Plan, timeout_seconds: float, emit: Emit) -> Fram
     window, said, until = GameWindow(plan, open_desktop()), "", time.monotonic() + timeout_seconds
     while True:
         try:
-            frame = window.look()
+            frame = window.look_afresh()
             if not said:
                 return frame
             said = ""

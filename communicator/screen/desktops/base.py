@@ -49,6 +49,11 @@ class Desktop(ABC):
     def set_button(self, name: str, is_down: bool) -> None:
         """A key, or a mouse button."""
 
+    def measure_monitors(self) -> None:
+        """Anew, since a game may change the resolution when it comes to the front."""
+        self._capture.close()
+        self._capture = mss.MSS()
+
     def monitor(self, number: int) -> Box:
         monitors = self._capture.monitors
         if number >= len(monitors):

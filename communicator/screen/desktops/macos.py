@@ -2,13 +2,16 @@
 
 from typing import Any
 
+import HIServices
 import Quartz
 from pynput import keyboard, mouse
 
+from communicator.errors import GameError
 from communicator.screen.desktops.base import Desktop
 from communicator.screen.plan import Box
 
-_CHARACTERS = {"comma": ",", "period": "."}
+# In the order of their codes. By character, pynput presses the keypad's digits, and no letter with shift.
+_US_KEYS = [*"asdfhgzxcv bqweryt123465 97 80 ou ip lj k  ", "comma", *" nm", "period"]
 _APPLICATION_LAYER = 0
 
 
@@ -18,9 +21,13 @@ class MacDesktop(Desktop):
     def __init__(self) -> None:
         super().__init__()
         self._keyboard, self._mouse = keyboard.Controller(), mouse.Controller()
+        self._system = HIServices.AXUIElementCreateSystemWide()
 
     def front(self) -> int:
-        return next(iter(self._windows()), 0)
+        """Spotlight and the desktop take the keyboard with no ordinary window, so its owner is asked for."""
+        _, program = HIServices.AXUIElementCopyAttributeValue(self._system, "AXFocusedApplication", None)
+        pid = HIServices.AXUIElementGetPid(program, None)[1] if program else None
+        return next((n for n, window in self._windows().items() if window["kCGWindowOwnerPID"] == pid), 0)
 
     def under_pointer(self) -> int:
         x, y = self.pointer()
@@ -54,8 +61,12 @@ class MacDesktop(Desktop):
     def set_button(self, name: str, is_down: bool) -> None:
         if name.startswith("mouse_"):
             (self._mouse.press if is_down else self._mouse.release)(mouse.Button[name.removeprefix("mouse_")])
+        elif name in _US_KEYS:
+            self._keyboard.touch(keyboard.KeyCode.from_vk(_US_KEYS.index(name)), is_down)
+        elif name in keyboard.Key.__members__:
+            self._keyboard.touch(keyboard.Key[name], is_down)
         else:
-            self._keyboard.touch(keyboard.Key.__members__.get(name) or _CHARACTERS.get(name, name), is_down)
+            raise GameError(f"A Mac has no key '{name}'. Use another.")
 
     def _windows(self) -> dict[int, Any]:
         """From front to back, without the menu bar, the Dock and their like."""

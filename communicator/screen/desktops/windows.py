@@ -1,4 +1,4 @@
-"""Windows. DirectX games read scan codes and raw mouse motion, which pynput does not send."""
+"""Windows. DirectX games read scan codes, which pynput sends, and relative motion, which it does not."""
 
 import contextlib
 import ctypes
@@ -6,6 +6,8 @@ import functools
 import sys
 from ctypes import wintypes
 from typing import Any
+
+from pynput import keyboard, mouse
 
 from communicator.game import Array
 from communicator.screen.desktops.base import CaptureFailed, Desktop
@@ -15,7 +17,8 @@ assert sys.platform == "win32"
 
 _PER_MONITOR_V2 = wintypes.HANDLE(-4)
 _ROOT_ANCESTOR = 2
-_KEY_NAMES = {"page_up": "pageup", "page_down": "pagedown", "comma": ",", "period": "."}
+_MOUSE_MOVED = 1
+_VIRTUAL_KEYS = {"comma": 0xBC, "period": 0xBE}  # a letter's or digit's is its capital
 
 
 class WindowsDesktop(Desktop):
@@ -26,10 +29,7 @@ class WindowsDesktop(Desktop):
         for function in (user32.GetForegroundWindow, user32.WindowFromPoint, user32.GetAncestor):
             function.restype = wintypes.HWND
         super().__init__()
-        import pydirectinput
-
-        pydirectinput.FAILSAFE, pydirectinput.PAUSE = False, None  # it would refuse to let go in a corner
-        self._input = pydirectinput
+        self._keyboard, self._mouse = keyboard.Controller(), mouse.Controller()
 
     def front(self) -> int:
         return self._user32.GetForegroundWindow() or 0
@@ -59,13 +59,16 @@ class WindowsDesktop(Desktop):
         self._user32.SetCursorPos(x, y)
 
     def move_mouse(self, right: int, down: int) -> None:
-        self._input.moveRel(right, down, relative=True)
+        self._user32.mouse_event(_MOUSE_MOVED, right, down, 0, None)
 
     def set_button(self, name: str, is_down: bool) -> None:
         if name.startswith("mouse_"):
-            (self._input.mouseDown if is_down else self._input.mouseUp)(button=name.removeprefix("mouse_"))
-        else:
-            (self._input.keyDown if is_down else self._input.keyUp)(_KEY_NAMES.get(name, name))
+            (self._mouse.press if is_down else self._mouse.release)(mouse.Button[name.removeprefix("mouse_")])
+        elif name in keyboard.Key.__members__:
+            self._keyboard.touch(keyboard.Key[name], is_down)
+        else:  # as a character it would be typed as text wherever the layout wants shift for it
+            code = _VIRTUAL_KEYS.get(name) or ord(name.upper())
+            self._keyboard.touch(keyboard.KeyCode.from_vk(code), is_down)
 
     def grab(self, box: Box) -> Array:
         """GDI sees nothing of a game that has the main screen to itself, and Desktop Duplication does."""

@@ -68,6 +68,8 @@ def test_a_bar_is_measured_along_its_longer_side():
         ("3.75 m", 3.75),
         ("7/30", 7),
         ("-4", -4),
+        ("0.125", 0.125),
+        ("1 250", 1250),
         ("GO", None),
     ],
 )
@@ -76,7 +78,10 @@ def test_numbers_as_games_write_them(words, number):
 
 
 def test_a_word_is_found_among_others_despite_a_misread_letter():
-    assert likeness("You died", "OH! YOUD1ED.") == pytest.approx(6 / 7) and likeness("victory", "") == 0
+    assert likeness("You died", "OH! Y0UD1ED.") == 1 and likeness("victory", "VICTQRY") == pytest.approx(
+        6 / 7
+    )
+    assert likeness("eliminated by", "ELIMINATED Ninja") == likeness("victory", "") == 0
 
 
 @pytest.mark.parametrize("is_flat", [False, True])
@@ -145,7 +150,8 @@ def test_however_late_readings_come_each_frame_gets_one_verdict_and_no_reward_is
     thread, shown, entries = SlowThread(), [], []
     episode = Episode(plan, readers, thread, 0)
     for number, finish in enumerate(finishes):
-        episode.see(number, True, lambda number=number: shown.append(number) or number)
+        episode.see(number, True, number)
+        shown.append(number)
         if episode.end:
             break
         episode.start_reading()
@@ -164,3 +170,27 @@ def test_however_late_readings_come_each_frame_gets_one_verdict_and_no_reward_is
     is_done = what == "ends" and at < len(finishes)
     assert last.kind == (DONE if is_done else INTERRUPTED) and (last.stack >= at) == is_done
     assert not is_quick or last.stack == min(at - (what == "recover"), len(finishes) - 1)
+
+
+@pytest.mark.parametrize("quick", [set(), {"menu"}, {"death"}, {"menu", "death"}])
+@pytest.mark.parametrize(
+    ("death", "reading", "last"),
+    [
+        ({"text": "x", "ends": True, "reward": -1}, float, (1, (DONE, -1))),
+        ({"bar": "red", "ends_below": 0.5, "reward": 1}, lambda n: 1 - n, (0, (INTERRUPTED, 0))),
+    ],
+)
+def test_beside_a_menu_a_sign_ends_the_episode_and_a_covered_bar_does_not(quick, death, reading, last):
+    detectors = {
+        "menu": {"text": "x", "region": ANYWHERE, "recover": []},
+        "death": death | {"region": ANYWHERE},
+    }
+    readers = [Scripted("menu", "menu" in quick, float), Scripted("death", "death" in quick, reading)]
+    thread = SlowThread()
+    episode = Episode(Plan(window="x", actions={"a": ["a"]}, detectors=detectors), readers, thread, 0)
+    for number in (0, 1):
+        episode.see(number, True, number)
+        while episode.start_reading():
+            thread.finish()
+    kept = [entry for entry in episode.take_settled() if entry.kind != DROPPED]
+    assert (kept[-1].stack, kept[-1].verdict) == last

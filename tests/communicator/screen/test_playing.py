@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw
 from communicator.game import DECISION, DONE, INTERRUPTED, Actions
 from communicator.restarts import RestartLimits
 from communicator.screen.game import ScreenGame
+from communicator.timing import LATENCY
 from tests.support.command import wait_until
 from tests.support.desk import BASE, opened_desk
 from tests.support.recorder import Recorder
@@ -116,8 +117,8 @@ def test_whatever_gets_in_the_way_interrupts_at_the_last_good_frame_and_lets_go(
 
     obstacles = {
         "F8 has paused": (hold_stop_key, lambda: desk.tap("f8")),
-        "'Another Program' is": (
-            lambda: desk.do("game.other.focus_force()"),
+        "'Test Game notes' is": (
+            lambda: desk.do("game.other.title('Test Game notes'); game.other.focus_force()"),
             lambda: desk.do("game.root.focus_force()"),
         ),
         "all black": (lambda: desk.do("game.is_black = True"), lambda: desk.do("game.is_black = False")),
@@ -143,6 +144,8 @@ def test_whatever_gets_in_the_way_interrupts_at_the_last_good_frame_and_lets_go(
         wait_until(lambda: not desk.is_anything_held(), 10)
         trainer.may_answer.set()
         wait_until(lambda: any("held up" in notice for notice in trainer.notices), 10)
+
+        assert max(stat.value for stat in trainer.stats if stat.name == LATENCY) > 500
 
         trainer.play_on()
         trainer.game._process.kill()
@@ -225,3 +228,11 @@ def test_the_mouse_moves_by_its_amount_and_never_clicks_another_window(desk, tmp
     ]
     assert 17 in np.diff(places) and max(places) < 240
     assert len(desk.presses()) > 15 and not desk.presses("other")
+
+
+def test_at_a_slow_rate_keys_are_let_go_long_before_the_next_frame(desk, tmp_path):
+    with playing(tmp_path, BASE.replace("rate: 30", "rate: 0.1")) as trainer:
+        wait_until(desk.is_anything_held)
+        trainer.game._link.is_stopping = True  # which closes the pipe, as a kill does
+        wait_until(lambda: not desk.is_anything_held(), 3)
+        trainer.game.is_running = lambda: True

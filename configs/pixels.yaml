@@ -10,11 +10,10 @@ default_settings:
     learning_rate: 3.0e-4
     tau: 0.1
     init_entcoef: 0.1
-    entropy_share: 0.35
     reward_steps: 3
     image_shift: 1
   network_settings: {vis_encode_type: standardized, num_layers: 1}
   reward_signals:
-    extrinsic: {gamma: 0.9}
+    extrinsic: {gamma: 0.97}
   summary_freq: 1000
   checkpoint_interval: 20000

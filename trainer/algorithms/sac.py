@@ -24,6 +24,8 @@ from trainer.networks.dense import joined
 from trainer.networks.senses import Percept
 from trainer.rewards.signals import Signals
 
+# As in mlagents-learn: of the most that a branch's entropy can be.
+_TARGET_SHARE_OF_BRANCH_ENTROPY = 0.2
 # Times the learning rate. At 1, the default rate takes 15,000 updates to divide a temperature by 100.
 _TEMPERATURE_PACE = 10.0
 # A replay that was lost is refilled this far, in steps or minibatches, lest the critics fit a few and forget.
@@ -183,7 +185,7 @@ class SAC:
             return -continuous_size
         # Of the allowed actions only: a target that masks put out of reach would drive the temperature up.
         choices = (allowed @ self._branch_of_action).clamp(min=1)
-        targets = self._hyperparameters.entropy_share * choices.log().mean(0)
+        targets = _TARGET_SHARE_OF_BRANCH_ENTROPY * choices.log().mean(0)
         return torch.cat([targets.new_full([1], -continuous_size), targets]) if continuous_size else targets
 
     def _store(self, trajectories: Trajectories) -> float:

@@ -136,9 +136,8 @@ def _pixel_preset(spec: BehaviorSpec, plain: BehaviorSettings) -> Iterator[Choic
         yield _choice("learning_rate", 0.0003, "steady at this many updates")
         yield _choice("tau", 0.1, "rewards spread back quickly")
         yield _choice("image_shift", 1, "so that pictures are not learned by heart")
-        yield _choice("entropy_share", 0.35, "keeps trying other keys")
         yield _choice("num_layers", 1, "the image encoder does most of the work")
-        yield _choice("gamma", 0.9, "about the next ten steps count; raise it for rewards that come later")
+        yield _choice("gamma", 0.97, "about the next 30 steps count; raise it for rewards that come later")
 
 
 def _learning_rate(spec: BehaviorSpec) -> Choice:

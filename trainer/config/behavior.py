@@ -58,7 +58,6 @@ class SACHyperparameters(Hyperparameters):
     reward_signal_steps_per_update: Positive = 1.0
     reward_steps: Annotated[Count, Field(le=100)] = 3
     image_shift: Annotated[CountOrZero, Field(le=64)] = 0
-    entropy_share: Fraction = 0.2  # of the most that a branch can have
 
     @model_validator(mode="after")
     def _reward_signals_follow_the_policy(self) -> Self:

@@ -190,7 +190,7 @@ ENTROPY = Metric(
     "nats",
     "How random the policy is: for PPO, a mean over continuous actions plus a sum over branches.",
     "It falls slowly, from 1.42 for continuous actions. SAC's settles at -1 for each continuous action, plus "
-    "entropy_share of each branch's maximum.",
+    "a fifth of each branch's maximum.",
     "If it drops before the reward has risen, raise beta. If it never falls, lower beta.",
     aliases="policy_entropy entropy_loss",
 )

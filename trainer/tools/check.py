@@ -108,7 +108,8 @@ class GameCheck:
         yield f"Behavior {name}"
         yield from _describe_spec(spec)
         together = brain.step / max(brain.counts.exchanges, 1)
-        yield f"  Speed: {pace(speed, None)}, with {together:.3g} agents deciding in each exchange."
+        crowd = f", with {together:.3g} agents deciding in each exchange"
+        yield f"  Speed: {pace(speed, None)}{'' if self._settings.env_settings.screen_file else crowd}."
         if episodes:
             lengths, rewards = [e.length for e in episodes], [e.reward + e.group_reward for e in episodes]
             yield (

@@ -50,7 +50,12 @@ class Evaluator(Callback):
         self._extras = Extras(own if self._game is None else arguments.passed_object(self._game))
         self._settings = self._settings_for_another_game(controls.settings)
         is_shared = self._extras.game is own and own is not None and not callable(own)
-        if is_shared or self._settings.env_settings.is_launched_by_hand:
+        env = self._settings.env_settings
+        if (
+            is_shared
+            or env.is_launched_by_hand
+            or (env.screen_file and controls.settings.env_settings.screen_file)
+        ):
             raise TrainerError("The Evaluator cannot share the game that is training. Give it its own.")
         self._playing: tuple[dict[str, int], Future[Scores]] | None = None
         self._begun_at: int | None = None

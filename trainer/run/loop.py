@@ -101,7 +101,9 @@ class RunLoop:
         if self._is_training:
             self._learner.use_device(settings.torch_settings.device)
             trust.trust(settings)
-            cleanup.enter_context(wakepy.keep.running(on_fail="pass"))
+            # A screen that turns off or locks shows no game.
+            stay_awake = wakepy.keep.presenting if settings.env_settings.screen_file else wakepy.keep.running
+            cleanup.enter_context(stay_awake(on_fail="pass"))
         self._set_up_collector(start, seed)
         if self._listener:
             self._listener.begin(self._controls())

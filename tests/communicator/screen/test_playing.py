@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
+from communicator.errors import GameError
 from communicator.game import DECISION, DONE, INTERRUPTED, Actions
 from communicator.restarts import RestartLimits
 from communicator.screen.game import ScreenGame
@@ -233,6 +234,8 @@ def test_the_mouse_moves_by_its_amount_and_never_clicks_another_window(desk, tmp
 def test_at_a_slow_rate_keys_are_let_go_long_before_the_next_frame(desk, tmp_path):
     with playing(tmp_path, BASE.replace("rate: 30", "rate: 0.1")) as trainer:
         wait_until(desk.is_anything_held)
+        with pytest.raises(GameError, match="Another trainer"), playing(tmp_path, BASE):
+            pass
         trainer.game._link.is_stopping = True  # which closes the pipe, as a kill does
         wait_until(lambda: not desk.is_anything_held(), 3)
         trainer.game.is_running = lambda: True

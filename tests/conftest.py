@@ -9,6 +9,8 @@ from tests.support.desk import opened_desk
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+# Idle threads of torch and numpy would spin on the core of the other process of tests.
+os.environ |= {"OMP_NUM_THREADS": "1", "OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_NUM_THREADS": "1"}
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,8 +1,7 @@
 """Shrinks a game's pictures, and stacks each agent's latest ones."""
 
 import io
-import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -30,14 +29,6 @@ class Frames(NamedTuple):
         else:
             planes = [Image.fromarray(picture.mean(0))]
         return np.array([plane.resize(self.size or plane.size, Image.Resampling.BOX) for plane in planes])
-
-
-def sides_of(size: Any) -> Any:
-    """From 84x84, 84 or [84, 84] to a width and a height, which are yet to be checked."""
-    sides = re.split(r"\s*[x,\u00d7]\s*", str(size).lower()) if isinstance(size, (str, int)) else size
-    if isinstance(sides, (list, tuple)) and len(sides) not in (1, 2):
-        raise ValueError("give a width and a height, such as 84x84.")
-    return [sides[0], sides[-1]] if isinstance(sides, (list, tuple)) else sides
 
 
 def stacked(earlier: Array | None, frame: Array, count: int) -> Array:

@@ -8,8 +8,9 @@ from PIL import ImageColor
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from communicator import limits
-from communicator.bridges.frames import Frames, sides_of
+from communicator.bridges.frames import Frames
 from communicator.screen.inputs import KEYS, Inputs, checked_amount, checked_name
+from communicator.sizes import sides_of
 
 _MOST_PIXELS = 16384
 # The system would act on these, and not the game.

@@ -157,4 +157,4 @@ class ScreenWorld:
             self._outbox.stats.append(Stat("Screen/Interruptions", float(bool(cause)), Aggregation.SUM))
             for name, one in self._plan.detectors.items():
                 if one.reward or one.reward_on_fall or one.function:
-                    self._outbox.stats.append(Stat(f"Screen Reward/{name}", paid[name], Aggregation.AVERAGE))
+                    self._outbox.stats.append(Stat(f"Screen/Paid by {name}", paid[name], Aggregation.AVERAGE))

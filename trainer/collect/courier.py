@@ -76,7 +76,7 @@ class Courier:
         return {}
 
     def _has_enough(self, trackers: Sequence[EpisodeTracker], buffers: int = 1) -> bool:
-        pacing = self._pacing
+        pacing = self._pacing  # the first test is quick, and nearly always fails
         return pacing.buffer_is_full and pacing.holds(buffers, sum(one.open_count for one in trackers))
 
     def _adopt(self, revised: BehaviorSettings | None) -> bool:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PrivateAttr, field_validator
 
 from communicator import limits
-from communicator.bridges.frames import sides_of
+from communicator.sizes import sides_of
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.fields import INT32_MAX, Count, Float32, Int32, Integer, PathText, Positive, Section
 from trainer.config.parameters import Parameter

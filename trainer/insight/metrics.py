@@ -270,7 +270,7 @@ METRICS = (
         "They count in the mean reward with what they had earned. The console names each cause.",
     ),
     Metric(
-        "Screen Reward/<Detector>",
+        "Screen/Paid by <Detector>",
         "the game's own reward",
         "What one detector of a screen game paid in an episode, as a mean.",
         "It matches what you see happen.",

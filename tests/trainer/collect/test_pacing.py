@@ -30,15 +30,15 @@ def test_the_new_policy_takes_over_after_a_third_of_the_buffer():
 def test_many_agents_each_get_as_many_steps_as_credit_reaches(changes, steps_each):
     pacing = pacing_with(**changes)
     count(pacing, 100 * steps_each - 1)
-    assert not pacing.trajectories_are_long_enough(100)
+    assert not pacing.holds(1, 100)
     count(pacing, 1)
-    assert pacing.trajectories_are_long_enough(100)
+    assert pacing.holds(1, 100)
 
 
 def test_a_buffer_of_whole_episodes_needs_no_more():
     pacing = pacing_with()
     count(pacing, 90, [Episode(0, 0, 2, False)] * 45)
-    assert pacing.trajectories_are_long_enough(100)
+    assert pacing.holds(1, 100)
 
 
 def test_with_memory_only_finished_sequences_fill_the_buffer_and_each_counts_whole():
@@ -55,4 +55,4 @@ def test_sac_passes_on_the_steps_for_32_gradient_steps():
     count(pacing, 79)
     assert not (pacing.buffer_is_full or pacing.new_policy_is_due)
     count(pacing, 1)
-    assert pacing.buffer_is_full and pacing.new_policy_is_due and pacing.trajectories_are_long_enough(1000)
+    assert pacing.buffer_is_full and pacing.new_policy_is_due and pacing.holds(1, 1000)

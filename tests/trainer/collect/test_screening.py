@@ -79,7 +79,7 @@ def test_no_step_touches_a_broken_record_and_only_whole_episodes_count(trainings
                 lengths[agent] = length + 1
     assert [episode.length for episode in training.episodes()] == expected
     if any(value for records in exchanges for _, _, value in records):
-        taken = training.collector.brains["Test"]._rollout.take(np.zeros(0, int))
+        taken = training.collector.brains["Test"]._courier._rollout.take(np.zeros(0, int))
         rows = taken.rows_with_outcome()
         assert len(rows) == steps and taken.rewards[rows].all() and taken.rewards[rows + 1].all()
         assert np.isfinite(taken.total_rewards()).all()

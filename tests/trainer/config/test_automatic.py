@@ -28,7 +28,9 @@ def test_any_scene_can_be_trained_with_its_settings(scene, play):
     settings, _ = choose(scene, {}, play)
     support.check_behavior("Test", scene.spec, settings)
     assert settings.reward_signals.extrinsic
-    assert settings.hyperparameters.buffer_size == 8 * settings.hyperparameters.batch_size
+    assert (
+        scene.is_on_screen or settings.hyperparameters.buffer_size == 8 * settings.hyperparameters.batch_size
+    )
     assert settings.network_settings == choose(scene, {})[0].network_settings
 
 

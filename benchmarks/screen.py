@@ -72,7 +72,7 @@ def time_steps(algorithm: str) -> None:
     flags = "--max-steps", _PUNCTUAL_STEPS, "--autosave-seconds", 10, "--set", "checkpoint_interval=500"
     with doom(_PUNCTUAL_RATE) as folder:
         out = output_of(folder, "learn", *_GAME, *flags, "--set", f"trainer_type={algorithm}")
-    figures = re.search(r"Real time: (\S+) of (\S+) steps.*took (\S+) ms on average, and (\S+) ms", out)
+    figures = re.search(r"Real time: (\S+) of (\S+) answers.*took (\S+) ms on average, and (\S+) ms", out)
     assert figures, out
     lags = map(int, re.findall(r"Policy Lag: (\d+)", out))
     print_row(

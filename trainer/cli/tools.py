@@ -186,7 +186,7 @@ def _record(arguments: argparse.Namespace) -> None:
     from trainer.config.loading import load_settings
 
     settings = load_settings(arguments.config, overrides_of(arguments), ask, is_for_a_run=False)
-    plan = _plan_of(settings.env_settings.screen_file, "In Unity, use the Demonstration Recorder. This")
+    plan = _plan_of(settings.env_settings.screen_file, "Recording")
     from trainer.tools.record import record
 
     path, stop = arguments.output or Path("demos", time.strftime("%Y-%m-%d_%H-%M-%S.demo")), threading.Event()

@@ -23,6 +23,6 @@ class Punctuality:
         if not self._count:
             return None
         return (
-            f"Real time: {self._late_count:,} of {self._count:,} steps were late. Actions took "
+            f"Real time: {self._late_count:,} of {self._count:,} answers were late. They took "
             f"{self._total / self._count:.1f} ms on average, and {self._longest:.1f} ms at most."
         )

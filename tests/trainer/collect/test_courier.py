@@ -88,5 +88,5 @@ def test_punctuality_by_hand():
     for seconds in (0.01, 0.03, 0.05):
         punctuality.add(timing_stats(seconds))
     assert punctuality.describe() == (
-        "Real time: 1 of 3 steps were late. Actions took 30.0 ms on average, and 50.0 ms at most."
+        "Real time: 1 of 3 answers were late. They took 30.0 ms on average, and 50.0 ms at most."
     )

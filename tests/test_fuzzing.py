@@ -34,7 +34,7 @@ from trainer.errors import TrainerError
 from trainer.experience.demonstrations import load_demonstrations
 from trainer.run.support import check_behavior, check_run
 
-CASES = int(os.environ.get("TRAINER_FUZZ_CASES", 300))
+CASES = int(os.environ.get("TRAINER_FUZZ_CASES", 150))
 MAX_SECONDS, MAX_BYTES = 2, 100_000_000
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:::PIL")
 

@@ -40,9 +40,7 @@ class Episode:
         self._slow = [reader for reader in readers if not reader.is_quick]
         self._referee, self._ledger = Referee(plan.detectors), Ledger()
         self._unread: list[tuple[int, Frame]] = []
-        self._stopped_at: dict[
-            int, Ruling
-        ] = {}  # the frame in which a quick detector found an ending or menu
+        self._stopped_at: dict[int, Ruling] = {}  # by the quick detectors, at this frame
         self._reading: tuple[int, float, Future[dict[str, Any]]] | None = None
         self._last_judged = self._last_changed = 0
         for reader in readers:

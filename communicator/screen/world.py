@@ -117,6 +117,8 @@ class ScreenWorld:
             last_actions, previous = answers[0], pixels
             self._act(last_actions, clock)
             episode.start_reading()
+            if episode.end:
+                return
             self._settle(episode)
             clock.advance(time.perf_counter())
             # In short naps, so that a trainer that has gone is noticed while keys can still be let go.

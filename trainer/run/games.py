@@ -100,10 +100,12 @@ def _screen_game(settings: RunSettings, path: Path, log_folder: Path, limits: Re
     if changed := _changed(env, *FRAME_SETTINGS):
         raise TrainerError(f"{changed} is for Python games. Set size, grayscale and frame_stack in {path}.")
     behavior = settings.find_behavior(plan.name)
-    unusable = _changed(env, "num_envs", "num_areas", "env_args") or (
-        "environment_parameters"
-        if settings.environment_parameters
-        else behavior and behavior.self_play and "self_play"
+    features = {
+        "environment_parameters": settings.environment_parameters,
+        "self_play": behavior and behavior.self_play,
+    }
+    unusable = _changed(env, "num_envs", "num_areas", "env_args") or next(
+        filter(features.get, features), None
     )
     if unusable:
         raise TrainerError(

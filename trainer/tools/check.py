@@ -44,7 +44,8 @@ class GameCheck:
 
     def run(self, seconds: float, is_stopped: Callable[[], bool]) -> list[str]:
         """Plays for `seconds` from the first step, and returns the lines about each behavior."""
-        seed = self._settings.env_settings.drawn_seed()
+        env = self._settings.env_settings
+        seed = env.drawn_seed()
         self._random = np.random.default_rng(seed % 2**32)
         playing = Playing(self._settings, seed, CurriculumState(), self._player_for)
         collector, started_at = playing.collector, time.monotonic()
@@ -53,9 +54,7 @@ class GameCheck:
                 self._handle(playing.take_events())
                 if any(brain.progress.seconds >= seconds for brain in collector.brains.values()):
                     break
-                if self._settings.env_settings.screen_file and _has_waited_out(
-                    self._settings, started_at + seconds
-                ):
+                if env.screen_file and time.monotonic() - started_at > seconds + env.timeout_wait:
                     break
                 waits = time.monotonic() - started_at, collector.seconds_connected
                 if found := self._doctor.examine_waiting(*waits, collector.brains):
@@ -68,7 +67,7 @@ class GameCheck:
             self.choices[brain.name] = choose(scene, {}, brain.survey.play() if brain.survey else None)[1]
             brain.lookout.report()
             self._handle([*playing.take_events(), brain.summary_due(brain.progress, is_last=True)])
-        if self._settings.env_settings.screen_file:  # a few seconds of real time say nothing of that
+        if env.screen_file:  # a few seconds of real time say nothing of that
             self.diagnoses = [one for one in self.diagnoses if one.kind != "endless episodes"]
         connected = None if collector.seconds_connected is None else math.inf
         self.diagnoses += self._doctor.examine_waiting(math.inf, connected, collector.brains)
@@ -124,10 +123,6 @@ class GameCheck:
                 path = self._picture_folder / f"{file_name(name)}-{index}.png"
                 write_atomically(path, side_by_side(example, stack_size(spec.observation_specs[index].name)))
                 yield f"  What '{spec.observation_specs[index].name}' saw: {path}"
-
-
-def _has_waited_out(settings: RunSettings, since: float) -> bool:
-    return time.monotonic() - since > settings.env_settings.timeout_wait
 
 
 def describe_file(path: Path) -> list[str]:

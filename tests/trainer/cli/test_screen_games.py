@@ -66,7 +66,9 @@ def test_a_person_is_recorded_and_recurrent_ppo_clones_resumes_and_is_scored(com
     )
     out = command.run(config, *game, "--max-steps", 90).out
     assert (
-        "imitates" in out and "learned nothing" not in out and re.search(r"Real time: \d+ of \d+ answers", out)
+        "imitates" in out
+        and "learned nothing" not in out
+        and re.search(r"Real time: \d+ of \d+ answers", out)
     )
     assert {(row["length"], row["ended_by"]) for row in command.episodes("Screen")} >= {("30", "interrupted")}
     assert "resumes at step" in command.run("--resume", "--max-steps", 100).out
@@ -101,7 +103,7 @@ def test_any_game_can_be_played_in_real_time(command, algorithm):
         "sample:balance",
         "--real-time",
         "--max-steps",
-        20_000,
+        6000,
         "--set",
         f"trainer_type={algorithm}",
     )

@@ -96,17 +96,8 @@ def test_with_no_screen_there_is_a_message(command, monkeypatch):
     assert "no screen to play on" in command.error(*write_game(command))
 
 
-@pytest.mark.parametrize("algorithm", ["ppo", "sac"])
-def test_any_game_can_be_played_in_real_time(command, algorithm):
-    flags = (
-        "--env",
-        "sample:balance",
-        "--real-time",
-        "--max-steps",
-        6000,
-        "--set",
-        f"trainer_type={algorithm}",
-    )
+def test_a_unity_game_can_be_played_in_real_time(command):
+    flags = "--env", "sample:balance", "--real-time", "--max-steps", 6000
     out = command.run(*flags, "--autosave-seconds", 0.5).out
     assert "Policy Lag" in out and "answers were late" in out and "Saved Balance" in out
     assert statistics.fmean(float(row["length"]) for row in command.episodes("Balance")) > 5

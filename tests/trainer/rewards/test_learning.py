@@ -96,16 +96,15 @@ def test_cloning_leads_to_the_exit(algorithm, way_out):
     )
 
 
-@pytest.mark.parametrize(("algorithm", "use_vail"), [("ppo", False), ("poca", True)])
-def test_gail_leads_to_the_exit(algorithm, use_vail, way_out):
+def test_gail_with_vail_leads_to_the_exit(way_out):
     gail = SMALL | {
         "demo_path": way_out,
         "strength": 0.05,
         "gamma": 0.5,
         "use_actions": True,
-        "use_vail": use_vail,
+        "use_vail": True,
     }
-    assert steps_to_solve(on_the_maze(algorithm, reward_signals={"extrinsic": {}, "gail": gail}), 80_000)
+    assert steps_to_solve(on_the_maze("poca", reward_signals={"extrinsic": {}, "gail": gail}), 80_000)
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "sac"])

@@ -5,7 +5,6 @@ import statistics
 import time
 
 import numpy as np
-import pytest
 from PIL import Image
 
 from communicator.unity.demos import read_demo

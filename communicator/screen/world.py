@@ -145,7 +145,8 @@ class ScreenWorld:
     def _settle(self, episode: Episode) -> None:
         for entry in episode.take_settled():
             self._outbox.verdicts.append(entry.verdict)
-            self._album.offer(entry)
+            if not episode.end or episode.end.frame > 0:  # or else it had no step
+                self._album.offer(entry)
             if entry.kind != DROPPED:
                 self._paid.update(entry.by_detector)
 

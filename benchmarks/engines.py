@@ -14,9 +14,9 @@ _CONFIGS = Path(__file__).parents[1] / "configs" / "gym"
 _WITH_NO_CONFIG = {"CartPole-v1": (475, 100_000), "Acrobot-v1": (-95, 300_000)}  # the target and the budget
 
 
-def output_of(*arguments: object, folder: str) -> str:
+def output_of(*arguments: object, folder: str | Path, must_succeed: bool = True) -> str:
     command = list(map(str, [OURS.with_name("trainer"), *arguments]))
-    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+    return subprocess.run(command, cwd=folder, check=must_succeed, capture_output=True, text=True).stdout
 
 
 def score_config(name: str, seeds: range) -> None:

@@ -7,13 +7,12 @@ import os
 import re
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.running import OURS
+from benchmarks.engines import output_of
 from benchmarks.tables import print_header, print_row
 from benchmarks.virtual_screen import virtual_screen
 from communicator.processes import Child
@@ -41,11 +40,6 @@ def doom(rate: int | None = None) -> Iterator[Path]:
             game.kill_family()
 
 
-def output_of(folder: Path, *arguments: object) -> str:
-    command = list(map(str, [OURS.with_name("trainer"), *arguments]))
-    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True).stdout
-
-
 def true_kills(folder: Path) -> list[int]:
     return list(map(int, re.findall(r"kills: (\d+)", (folder / "kills.txt").read_text())))
 
@@ -53,10 +47,10 @@ def true_kills(folder: Path) -> list[int]:
 def learn(minutes: float, seed: int) -> None:
     print_header("Minutes", "Episodes", "Kills in each")
     with doom() as folder:
-        output_of(folder, "check", *_GAME, "--seconds", 60 * _MINUTES_IN_A_ROW)
+        output_of("check", *_GAME, "--seconds", 60 * _MINUTES_IN_A_ROW, folder=folder, must_succeed=False)
         print_row("random play", len(counted := true_kills(folder)), f"{statistics.fmean(counted):.1f}")
     with doom() as folder:
-        output_of(folder, "learn", *_GAME, "--max-minutes", minutes, "--seed", seed)
+        output_of("learn", *_GAME, "--max-minutes", minutes, "--seed", seed, folder=folder)
         with (folder / "results" / "ppo" / "Doom" / "episodes.csv").open(newline="") as file:
             episodes = [(float(row["seconds"]) / 60, float(row["reward"])) for row in csv.DictReader(file)]
         counted = true_kills(folder)
@@ -71,7 +65,7 @@ def learn(minutes: float, seed: int) -> None:
 def time_steps(algorithm: str) -> None:
     flags = "--max-steps", _PUNCTUAL_STEPS, "--autosave-seconds", 10, "--set", "checkpoint_interval=500"
     with doom(_PUNCTUAL_RATE) as folder:
-        out = output_of(folder, "learn", *_GAME, *flags, "--set", f"trainer_type={algorithm}")
+        out = output_of("learn", *_GAME, *flags, "--set", f"trainer_type={algorithm}", folder=folder)
     figures = re.search(r"Real time: (\S+) of (\S+) answers.*took (\S+) ms on average, and (\S+) ms", out)
     assert figures, out
     lags = map(int, re.findall(r"Policy Lag: (\d+)", out))

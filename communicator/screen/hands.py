@@ -96,14 +96,13 @@ class Hands:
         if not (right or down or inputs.buttons.intersection(MOUSE_BUTTONS)):
             return
         box, (x, y) = self._window.box(), desktop.pointer()
-        middle = box.left + box.width // 2, box.top + box.height // 2
-        x, y = x + _ACCELERATION * right - box.left, y + _ACCELERATION * down - box.top
-        if not (0 <= x < box.width and 0 <= y < box.height and desktop.under_pointer() == window):
-            desktop.place_pointer(*middle)
+        stays_in = box.contains(x + _ACCELERATION * right, y + _ACCELERATION * down)
+        if not (stays_in and desktop.under_pointer() == window):
+            desktop.place_pointer(*box.middle)
         if right or down:
             desktop.move_mouse(right, down)
         if desktop.under_pointer() != window:
-            desktop.place_pointer(*middle)
+            desktop.place_pointer(*box.middle)
             if desktop.under_pointer() != window:
                 raise Obstacle("another window covers the middle of the game, and would get its clicks")
 

@@ -57,7 +57,7 @@ class Person:
     def take(self, box: Box) -> Inputs:
         """What was down for most of the time. A tap that is shorter counts in the step in which it ends."""
         with self._lock:
-            now, self._middle = time.perf_counter(), (box.left + box.width // 2, box.top + box.height // 2)
+            now, self._middle = time.perf_counter(), box.middle
             for name, since in self._down_since.items():
                 self._seconds_down[name] += now - since
                 self._down_since[name] = now

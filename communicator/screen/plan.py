@@ -27,6 +27,13 @@ class Box(NamedTuple):
     width: int
     height: int
 
+    @property
+    def middle(self) -> tuple[int, int]:
+        return self.left + self.width // 2, self.top + self.height // 2
+
+    def contains(self, x: int, y: int) -> bool:
+        return 0 <= x - self.left < self.width and 0 <= y - self.top < self.height
+
 
 def _numbers(count: int, form: str) -> BeforeValidator:
     def read(value: Any) -> Any:

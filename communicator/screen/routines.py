@@ -54,8 +54,8 @@ class Routines:
         def press() -> None:
             if move.click:
                 frame = self._window.look()
-                left, top, width, height = frame.scaled((*move.click, 1, 1))
-                self._hands.point_at(frame.box.left + left + width // 2, frame.box.top + top + height // 2)
+                x, y = frame.scaled((*move.click, 1, 1)).middle
+                self._hands.point_at(frame.box.left + x, frame.box.top + y)
             self._hands.hold(move.press or Inputs.parse("mouse_left"), seconds + 1)
 
         yield from self._when_possible(press)

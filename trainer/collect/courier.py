@@ -4,6 +4,7 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -31,31 +32,29 @@ class Learning(Protocol):
         """Exports the policy of the latest update. Does not wait for the file."""
 
 
+@dataclass(eq=False)
 class Courier:
     """Keeps the games waiting for a policy that is due, so that a seed decides the run."""
 
-    def __init__(
-        self,
-        name: str,
-        settings: BehaviorSettings,
-        policy: Policy,
-        learner: Learning,
-        revise: Revise | None = None,
-    ) -> None:
-        self.learner = learner
+    name: str
+    settings: BehaviorSettings
+    policy: Policy
+    learner: Learning
+    revise: Revise | None = None
+
+    def __post_init__(self) -> None:
         self.update_count = 0
         self.seconds_waiting = 0.0
-        self._name, self._trainer_type, self._policy = name, settings.trainer_type, policy
-        self._revise = None if settings.trainer_type == "sac" else revise
+        self._revise = None if self.settings.trainer_type == "sac" else self.revise  # until it has been done
         self._survey = Survey()
-        self._rollout, self._pacing = Rollout(settings.sequence_length), Pacing(settings)
+        self._rollout, self._pacing = Rollout(self.settings.sequence_length), Pacing(self.settings)
         self._next_graph: Future[bytes] | None = None
 
     def add(self, steps: Steps, tracked: Tracked, choices: Choices) -> None:
         if self._revise:
             self._survey.add(steps, tracked)
         company = None
-        if self._trainer_type == "poca":
+        if self.settings.trainer_type == "poca":
             company = tracked.company or Company.alone(record_keys(tracked.serials, tracked.positions))
         self._rollout.append(tracked.serials, steps, choices, company)
         self._pacing.count(tracked, steps.kinds)
@@ -69,7 +68,7 @@ class Courier:
             self._next_graph = self._send(trackers, step)
         # Only now, so that the learner has its next work while the new policy is loaded.
         if due_graph:
-            self._policy.load(due_graph.result())
+            self.policy.load(due_graph.result())
         self.seconds_waiting += time.perf_counter() - started
 
     def take_scalars(self) -> dict[str, float]:
@@ -90,21 +89,14 @@ class Courier:
 
     def _send(self, trackers: Sequence[EpisodeTracker], step: int) -> Future[bytes]:
         self.update_count += 1
-        return self.learner.update(self._name, self._take(trackers), step)
+        return self.learner.update(self.name, self._take(trackers), step)
 
 
 class RealTimeCourier(Courier):
     """Never waits. A policy takes over when it is ready, and experience leaves when the learner is free."""
 
-    def __init__(
-        self,
-        name: str,
-        settings: BehaviorSettings,
-        policy: Policy,
-        learner: Learning,
-        revise: Revise | None = None,
-    ) -> None:
-        super().__init__(name, settings, policy, learner, revise)
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._thread = ThreadPoolExecutor(1)
         self._errand: Future[Opened] | Future[BehaviorSettings | None] | None = None
         self._sent_at = 0
@@ -115,13 +107,17 @@ class RealTimeCourier(Courier):
         if self._errand and self._errand.done():
             result, self._errand = self._errand.result(), None
             if isinstance(result, Opened):
-                self._policy.adopt(result)
+                self.policy.adopt(result)
                 self._lags.append(step - self._sent_at)
             else:
                 self._adopt(result)
         if self._errand:
             # Or else each update would have more to do than the last, and fall further behind.
-            if self._trainer_type != "sac" and not self._revise and self._has_enough(trackers, buffers=2):
+            if (
+                self.settings.trainer_type != "sac"
+                and not self._revise
+                and self._has_enough(trackers, buffers=2)
+            ):
                 self._unused_count += len(self._take(trackers).rows_with_outcome())
         elif self._has_enough(trackers):
             if self._revise:

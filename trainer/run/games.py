@@ -15,7 +15,6 @@ from communicator.unity.editor import EDITOR_PORT, EditorGame
 from communicator.unity.player import Launch, PlayerGame
 from trainer.collect.collector import Collector
 from trainer.config.fields import INT32_MAX
-from trainer.config.screen_file import read_plan
 from trainer.config.settings import FRAME_SETTINGS, EnvSettings, RunSettings
 from trainer.errors import TrainerError
 from trainer.run.python_games import create_python_games
@@ -94,6 +93,8 @@ def describe_games(env: EnvSettings) -> str:
 
 
 def _screen_game(settings: RunSettings, path: Path, log_folder: Path, limits: RestartLimits) -> Game:
+    from trainer.config.screen_file import read_plan  # late, so that other games do not load its schema
+
     env, plan = settings.env_settings, read_plan(path)
     from communicator.screen.game import ScreenGame  # late, since its libraries are optional
 

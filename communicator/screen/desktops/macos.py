@@ -30,11 +30,8 @@ class MacDesktop(Desktop):
         return next((n for n, window in self._windows().items() if window["kCGWindowOwnerPID"] == pid), 0)
 
     def under_pointer(self) -> int:
-        x, y = self.pointer()
-        boxes = {number: _box(window) for number, window in self._windows().items()}
-        return next(
-            (n for n, b in boxes.items() if 0 <= x - b.left < b.width and 0 <= y - b.top < b.height), 0
-        )
+        place = self.pointer()
+        return next((n for n, window in self._windows().items() if _box(window).contains(*place)), 0)
 
     def title(self, window: int) -> str:
         found = self._windows().get(window, {})

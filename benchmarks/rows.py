@@ -121,6 +121,8 @@ class Row:
     example: str | None = "ppo_3DBall"  # None for a run without a config
     changes: dict[str, Any] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
+    game_flags: tuple[str, ...] = ()
+    cores: int | None = None  # to plan for, in place of the machine's
     rewards: tuple[float, ...] = ()  # the milestones of a learning run
     episodes_averaged: int = 200
     learning_steps: int = 500_000  # when a learning run is given up

@@ -1,6 +1,7 @@
 """Runs a trainer on a twin. Figures come from the game's log, so both are measured alike."""
 
 import contextlib
+import os
 import re
 import shlex
 import subprocess
@@ -16,6 +17,7 @@ import psutil
 import yaml
 
 from benchmarks.rows import Row
+from trainer.cores import CORES_VARIABLE
 
 OURS = Path(sysconfig.get_path("scripts")) / "trainer-learn"
 # mlagents-learn listens on every interface, so it gets a network with nothing but loopback.
@@ -37,7 +39,7 @@ def megabytes(trainer: psutil.Process) -> float:
 class Run:
     def __init__(self, folder: Path, process: psutil.Popen) -> None:
         self._folder = folder
-        self._process = process
+        self.process = process
 
     def episodes(self) -> list[list[Episode]]:
         """Each game's episodes so far."""
@@ -62,13 +64,13 @@ class Run:
         return sorted((int(path.stem.rpartition("-")[2]), path) for path in paths)
 
     def megabytes(self) -> float:
-        return megabytes(self._process)
+        return megabytes(self.process)
 
     def wait_until(self, condition: Callable[[], bool], poll_seconds: float) -> None:
         """Returns early if the trainer finishes."""
-        while self._process.poll() is None and not condition():
+        while self.process.poll() is None and not condition():
             time.sleep(poll_seconds)
-        if self._process.poll():
+        if self.process.poll():
             raise RuntimeError(f"The trainer failed:\n{self._output()}")
 
     def _output(self) -> str:
@@ -95,9 +97,11 @@ def running(trainer: Path, row: Row, seed: int) -> Iterator[Run]:
             (folder / "config.yaml").write_text(yaml.safe_dump(config))
             command.append("config.yaml")
         command += ["--seed", seed, "--num-envs", row.games, *row.flags, "--env-args", "--agents", row.agents]
+        command += row.game_flags
+        environment = os.environ | {CORES_VARIABLE: str(row.cores or "")}
         with (folder / "output.txt").open("w") as output:
             process = psutil.Popen(
-                list(map(str, command)), cwd=folder, stdout=output, stderr=subprocess.STDOUT
+                list(map(str, command)), cwd=folder, env=environment, stdout=output, stderr=subprocess.STDOUT
             )
         try:
             yield Run(folder, process)

@@ -21,7 +21,8 @@ if sys.platform == "win32":
     _DETACHED = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
 else:
     _DETACHED = {"start_new_session": True}
-_OWN_MARK = secrets.token_hex(8)
+# It begins with the mark that this process has, so that whoever ends this one finds its children too.
+_OWN_MARK = os.environ.get(guardian.MARK_VARIABLE, "") + secrets.token_hex(8)
 
 
 @functools.cache

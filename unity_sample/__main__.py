@@ -38,6 +38,7 @@ def main() -> None:
     parser.add_argument("--agents", type=int, help=f"default: {_DEFAULT_AGENTS}, or --num-areas if above 1")
     parser.add_argument("--behavior", help="another behavior name, to fit an existing config")
     parser.add_argument("--fault", choices=FAULTS, help="make a common mistake on purpose")
+    parser.add_argument("--step-ms", type=float, default=0, help="sleep this long in each step, as if busy")
     arguments, _ignored_as_in_unity = parser.parse_known_args()
     if arguments.agents is not None and arguments.agents < 1:
         parser.error("--agents must be at least 1")
@@ -59,7 +60,7 @@ def main() -> None:
             print(f"episode steps={steps} seconds={time.perf_counter() - started:.4f} reward={reward:.4f}")
 
     with contextlib.suppress(TrainerLeft, KeyboardInterrupt):
-        play(scene, agent_count, client, log_episode)
+        play(scene, agent_count, client, log_episode, arguments.step_ms / 1000)
 
 
 if __name__ == "__main__":

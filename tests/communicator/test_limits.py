@@ -55,8 +55,8 @@ def test_a_message_past_a_limit_is_refused(changes, finding):
 
 
 def test_the_hundred_and_first_behavior_is_refused():
-    collector = Training(make_settings()).collector
+    director = Training(make_settings()).director
     for number in range(100):
-        collector.check(make_steps(make_spec(), [0], behavior=str(number)))
+        director.check(make_steps(make_spec(), [0], behavior=str(number)))
     with pytest.raises(limits.LimitExceeded, match="101 behaviors"):
-        collector.check(make_steps(make_spec(), [0]))
+        director.check(make_steps(make_spec(), [0]))

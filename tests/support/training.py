@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from trainer.collect.brain import Brain, Standing
-from trainer.collect.collector import Collector
 from trainer.collect.courier import Courier
 from trainer.collect.curriculum import Curriculum, CurriculumState
+from trainer.collect.director import Director
 from trainer.collect.policy import Policy
 from trainer.collect.self_play import League
 from trainer.collect.survey import Survey
@@ -43,7 +43,8 @@ class Training:
         self.checkpoint = None  # to resume from
         self.curriculum = Curriculum(parameters or {}, CurriculumState(), seed, self.events.append)
         self.league = League(self.events.append)
-        self.collector = Collector(self, self.curriculum, self.league, self.saves.append, self.events.append)
+        self.director = Director(self, self.curriculum, self.league, self.saves.append, self.events.append)
+        self.collector = self.director.collector
         self._settings = settings
         self._seed = seed
         self._device = torch.device(device)

@@ -59,7 +59,7 @@ class Callback:
         """Sets an environment parameter in every game, in place of the config's, until this run stops."""
         if not (name.isascii() and math.fabs(value) < _FLOAT32_MAX):
             raise TrainerError(f"Cannot set '{name}' to {value}. Give an ASCII name and a finite number.")
-        self._dispatcher.controls.collector.set_parameter(name, Parameter("constant", (float(value),)))
+        self._dispatcher.controls.director.set_parameter(name, Parameter("constant", (float(value),)))
 
     def stop(self) -> None:
         """Saves and ends the run."""
@@ -112,7 +112,7 @@ class Dispatcher:
 
     def end(self) -> None:
         self._behavior = None
-        self.steps = {name: brain.step for name, brain in self.controls.collector.brains.items()}
+        self.steps = {name: brain.step for name, brain in self.controls.director.brains.items()}
         self._call("on_end")
 
     def _calls(self, event: events.Event) -> Iterator[tuple[str, str, Any]]:

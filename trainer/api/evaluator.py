@@ -67,7 +67,7 @@ class Evaluator(Callback):
         step = max(self._live_steps().values())
         if self._begun_at is None:
             self._begun_at = max(
-                brain.start.step for brain in self._dispatcher.controls.collector.brains.values()
+                brain.start.step for brain in self._dispatcher.controls.director.brains.values()
             )
         if not self._playing and step // self._every > self._begun_at // self._every:
             self._begin()
@@ -81,7 +81,7 @@ class Evaluator(Callback):
 
     def _live_steps(self) -> dict[str, int]:
         """Events lag behind the games, and the policy does not."""
-        brains = self._dispatcher.controls.collector.brains
+        brains = self._dispatcher.controls.director.brains
         return {name: brain.step for name, brain in brains.items() if name in self.steps}
 
     def _begin(self) -> None:

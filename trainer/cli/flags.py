@@ -1,7 +1,7 @@
 """The flags of `trainer-learn`. Values stay text here; the config schema checks them."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +28,7 @@ SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
         ("--stop-at-score", "stop_at_score", "X", "stop a behavior at this mean reward, or Elo in self-play"),
         ("--stop-after-plateau", "stop_after_plateau", "STEPS", "stop one that has not improved for so long"),
         ("--real-time", "real_time", None, "never keep the game waiting for learning or saving"),
+        ("--ray", "ray", "ADDRESS", "play the games on this Ray cluster, or on one started here: local"),
         ("--seed", "seed", "N", "seed for the networks and the games (default: a random one)"),
         (
             "--autosave-seconds",
@@ -125,6 +126,15 @@ def learn_parser(program: str) -> argparse.ArgumentParser:
         description="Train the agents of a Unity ML-Agents game, or a Python one. Flags override the config.",
     )
     parser.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a YAML file; optional")
+    add_assignment_flag(parser)
+    parser.add_argument("--print-config", action="store_true", help="check the settings, print them and exit")
+    add_setting_flags(parser, SETTING_FLAGS)
+    for without_effect in ("--train", "--torch", "--tensorflow"):
+        parser.add_argument(without_effect, action="store_true", help=argparse.SUPPRESS)
+    return parser
+
+
+def add_assignment_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set",
         action="append",
@@ -133,17 +143,16 @@ def learn_parser(program: str) -> argparse.ArgumentParser:
         dest="assignments",
         help="override a setting, such as learning_rate=1e-3 or behaviors.Ball.max_steps=1e6",
     )
-    parser.add_argument("--print-config", action="store_true", help="check the settings, print them and exit")
-    add_setting_flags(parser, SETTING_FLAGS)
-    for without_effect in ("--train", "--torch", "--tensorflow"):
-        parser.add_argument(without_effect, action="store_true", help=argparse.SUPPRESS)
-    return parser
 
 
-def add_setting_flags(parser: argparse.ArgumentParser, titles: Iterable[str]) -> None:
+def add_setting_flags(
+    parser: argparse.ArgumentParser, titles: Iterable[str], only: Container[str] | None = None
+) -> None:
     for title in titles:
         group = parser.add_argument_group(title)
         for names, setting, value_name, explanation in SETTING_FLAGS[title]:
+            if only is not None and setting not in only:
+                continue
             kind: dict[str, Any] = {"metavar": value_name} if value_name else {"action": "store_true"}
             group.add_argument(*names.split(), dest=setting, default=None, help=explanation, **kind)
         if title == "the game":

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from trainer.cli.flags import add_setting_flags, overrides_of
+from trainer.cli.flags import add_assignment_flag, add_setting_flags, overrides_of
 from trainer.cli.interrupts import stop_on_interrupt
 from trainer.cli.questions import ask
 from trainer.errors import TrainerError
@@ -211,11 +211,45 @@ def _report(arguments: argparse.Namespace) -> None:
     _say(Notice(f"Wrote {path}. Open it in a browser."))
 
 
+def _sweep_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", type=Path, metavar="CONFIG", help="a config with a 'sweep:' section")
+    parser.add_argument("--run-id", metavar="NAME", help="the sweep's folder in the results (default: sweep)")
+    parser.add_argument("--resume", action="store_true", default=None, help="continue this sweep")
+    parser.add_argument(
+        "--parallel",
+        type=_above_zero(int),
+        metavar="N",
+        help="trials at a time (default: as the cores allow)",
+    )
+    parser.add_argument("--ray", metavar="ADDRESS", help="run the trials on this Ray cluster, or local")
+    parser.add_argument("--seed", metavar="N", help="for the search itself (default: a random one)")
+    add_assignment_flag(parser)
+    add_setting_flags(parser, ["the run"], only=("max_steps", "max_minutes", "results_dir", "device"))
+    add_setting_flags(parser, ["the game", "the engine"])
+
+
+def _sweep(arguments: argparse.Namespace) -> None:
+    from trainer.config.loading import load_settings
+    from trainer.config.sweep import Sweep
+
+    overrides = overrides_of(arguments)
+    base = load_settings(arguments.config, overrides, ask, is_for_a_run=False)
+    sweep = Sweep(arguments.config, overrides)
+    if "run_id" not in base.checkpoint_settings.model_fields_set:
+        base.checkpoint_settings.run_id = "sweep"
+    from trainer.sweep.runner import SweepRunner
+
+    runner = SweepRunner(sweep, base, arguments.parallel, _say)
+    with stop_on_interrupt(runner.request_stop):
+        _print([runner.run()])
+
+
 TOOLS = {
     "check": Tool("play a game at random and say what it sends, or inspect a file", _check_arguments, _check),
     "eval": Tool("score a run or a model", _eval_arguments, _eval),
     "export": Tool("write the model of any checkpoint", _export_arguments, _export),
     "record": Tool("play a screen game yourself, and write a .demo", _record_arguments, _record),
     "report": Tool("write a page of charts, diagnoses and settings", _report_arguments, _report),
+    "sweep": Tool("search the ranges in a config for its best settings", _sweep_arguments, _sweep),
     "explain": Tool("say what a number means", _explain_arguments, _explain),
 }

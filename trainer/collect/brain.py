@@ -1,6 +1,5 @@
 """All that the games' side of the trainer keeps for one behavior."""
 
-import itertools
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -8,15 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from communicator.game import DECISION, Actions, Steps, Verdict
+from communicator.game import Steps
+from trainer.collect.acting import Acting, Traits
+from trainer.collect.chunks import Brief, Chunk
 from trainer.collect.courier import Courier, Learning
 from trainer.collect.curriculum import Curriculum
-from trainer.collect.episodes import EpisodeTracker, Tracked
-from trainer.collect.hindsight import Hindsight
+from trainer.collect.episodes import Census, Tracked, Tracker
 from trainer.collect.judge import Judge, Score
-from trainer.collect.lookout import Lookout
 from trainer.collect.policy import Player, Policy
-from trainer.collect.screening import Screen
 from trainer.collect.self_play import League, Roster, RosterState
 from trainer.collect.survey import Survey
 from trainer.config.behavior import BehaviorSettings
@@ -69,22 +67,18 @@ class Brain:
         self.name = name
         self.start = start.progress
         self.step = self.start.step
-        self.lookout = Lookout(name, emit)
-        self.games_in_exchange: set[int] = set()  # two teams in one exchange count as one
+        self.traits = Traits.of(settings)
+        self.acting = Acting(name, policy, self.traits, self, emit)
         self._counts_at_start = start.counts
-        self._exchange_count = self._episode_count = 0
+        self._episode_count = 0
         self.checkpoint_is_due = False
         self._settings = settings
-        self._policy = policy
         self._courier = courier
         self._last_step = last_step
         self._emit = emit
         self._clock_origin = time.monotonic() - self.start.seconds
-        self._trackers: dict[tuple[int, int], EpisodeTracker] = {}  # by game and team
-        self._serials = itertools.count()
-        self._hindsights: dict[int, Hindsight] = {}  # by game
+        self._censuses: dict[int, Census] = {}  # by outpost
         self._recent_rewards = deque(start.recent_rewards, _RECENT_EPISODES)
-        self._screen = Screen(all(network.normalize for network in settings.networks.values()), emit)
         self._random = random
         if start.random and courier:
             random.bit_generator.state = start.random
@@ -109,7 +103,7 @@ class Brain:
 
     @property
     def counts(self) -> Counts:
-        added = self._exchange_count, self._episode_count, self.update_count
+        added = self.acting.exchange_count, self._episode_count, self.update_count
         return Counts(*(before + more for before, more in zip(self._counts_at_start, added, strict=True)))
 
     @property
@@ -132,94 +126,81 @@ class Brain:
         remarks = self._curriculum.outlook(self.name) if self._courier else []
         return SummaryDue(self.name, progress, is_last, scalars, remarks, self.counts, self._open_episodes())
 
-    def oldest_open_serial(self) -> int:
-        """Every episode with a lower number is over."""
-        serials = (tracker.open_episodes() for tracker in self._trackers.values())
-        return int(np.concatenate([*serials, [next(self._serials)]]).min())
-
-    def respond(self, game: int, steps: Steps) -> Actions:
-        if not steps.is_provisional:
-            return self._play(game, steps, self._policy)
-        if game not in self._hindsights:
-            self._hindsights[game] = Hindsight(self._policy)
-        return self._hindsights[game].act(steps)
-
-    def settle(self, game: int, verdicts: Sequence[Verdict]) -> None:
-        for steps, made in self._hindsights[game].settle(verdicts) if game in self._hindsights else ():
-            self.games_in_exchange.discard(game)  # each came in an exchange of its own
-            self._play(game, steps, made)
-
-    def forget_agents(self, game: int) -> None:
-        self._trackers = {key: tracker for key, tracker in self._trackers.items() if key[0] != game}
-        self._hindsights.pop(game, None)
-
-    def _play(self, game: int, steps: Steps, policy: Player) -> Actions:
-        steps, broken = self._screen.clean(game, steps)
-        tracker, counts = self._tracker(game, steps.team), not self.is_finished
-        if self._roster:
-            self._roster.is_finished = self.is_finished
-            if not self._league.is_learning(self.name, steps.team, steps.decision_count):
-                policy, counts = self._roster.opponent_policy, False
-        tracked = tracker.track(steps, broken)
-        actions, choices, memories = policy.act(steps, tracked.memories)
-        if memories is not None:
-            tracker.remember(tracked, memories)
-        if counts and (broken is None or not broken.all()):
-            if game not in self.games_in_exchange:
-                self.games_in_exchange.add(game)
-                self._exchange_count += 1
-            self.lookout.see(game, steps, actions)
-            self._count(steps, tracked, choices)
-        if steps.decision_count < len(steps.agent_ids):
-            deciding = steps.kinds == DECISION
-            return Actions(actions.continuous[deciding], actions.discrete[deciding])
-        return actions
-
-    def _tracker(self, game: int, team: int) -> EpisodeTracker:
-        if (game, team) not in self._trackers:
-            self._trackers[game, team] = EpisodeTracker(
-                self._serials, self._policy.memory_size, self._settings.trainer_type == "poca"
-            )
-        return self._trackers[game, team]
-
-    def _counted_trackers(self) -> list[EpisodeTracker]:
+    def opponent_for(self, team: int, decision_count: int) -> Player | None:
         if not self._roster:
-            return list(self._trackers.values())
-        return [
-            tracker for (_, team), tracker in self._trackers.items() if team == self._league.learning_team
-        ]
+            return None
+        self._roster.is_finished = self.is_finished
+        is_learning = self._league.is_learning(self.name, team, decision_count)
+        return None if is_learning else self._roster.opponent_policy
+
+    def count(self, steps: Steps, tracked: Tracked, choices: Choices | None) -> None:
+        self._record(tracked.completed, self.step, is_current=True)
+        self._advance(steps, tracked, choices, tracked.completed)
+
+    def absorb(self, outpost: int, chunk: Chunk, is_current: bool) -> None:
+        assert self._courier
+        self._censuses[outpost] = chunk.census
+        if chunk.played and not self.is_finished:
+            steps, tracked, choices = chunk.played
+            self.acting.exchange_count += chunk.exchange_count
+            self._courier.note_lag(chunk.policy_version, steps.decision_count)
+            self._record(tracked.completed, self.step + steps.decision_count, is_current)
+            self._advance(steps, tracked, choices, tracked.completed if is_current else ())
+
+    def forget_outpost(self, outpost: int) -> None:
+        self._censuses.pop(outpost, None)
+
+    def brief(self, collector_count: int) -> Brief:
+        assert self._courier
+        share = self._courier.steps_in_flight(self._open_count()) / (2 * collector_count)
+        return Brief(
+            self._courier.policy.graph,
+            self._roster.opponent_policy.graph if self._roster else None,
+            self._courier.policy_version,
+            self._league.learning_team if self._roster else None,
+            self.is_finished,
+            max(1, int(min(share, self._settings.summary_freq / 2))),
+        )
+
+    def _counted_trackers(self) -> Sequence[Tracker]:
+        own = self.acting.trackers(self._league.learning_team if self._roster else None)
+        return own or list(self._censuses.values())
+
+    def _open_count(self) -> int:
+        return sum(tracker.open_count for tracker in self._counted_trackers())
 
     def _open_episodes(self) -> OpenEpisodes:
-        figures = np.hstack(
-            [np.zeros((3, 0)), *(tracker.open_figures() for tracker in self._counted_trackers())]
-        )
-        lengths, rewards, _ = figures
+        lengths, rewards, _ = figures = Census.of(self._counted_trackers()).figures
         if not len(lengths):
             return OpenEpisodes()
         return OpenEpisodes(len(lengths), int(lengths.max()), float(rewards.mean()), bool(figures[1:].any()))
 
-    def _count(self, steps: Steps, tracked: Tracked, choices: Choices | None) -> None:
-        if tracked.completed:
-            self._episode_count += len(tracked.completed)
-            self._recent_rewards.extend(episode.reward for episode in tracked.completed)
-            self._emit(EpisodesCompleted(self.name, self.progress, tracked.completed))
-            if self._roster:
-                self._league.score(self.name, tracked.completed)
+    def _record(self, episodes: Sequence[Episode], step: int, is_current: bool) -> None:
+        """By `step`, all of their decisions have been made."""
+        if episodes:
+            self._episode_count += len(episodes)
+            self._recent_rewards.extend(episode.reward for episode in episodes)
+            self._emit(EpisodesCompleted(self.name, self.progress._replace(step=step), episodes))
+            if self._roster and is_current:
+                self._league.score(self.name, episodes)
+
+    def _advance(
+        self, steps: Steps, tracked: Tracked, choices: Choices | None, judged: Sequence[Episode]
+    ) -> None:
         if self.survey:
             self.survey.add(steps, tracked)
         previous_step, self.step = self.step, self.step + steps.decision_count
         if self._courier and choices:
             elo = self._roster.own.elo if self._roster else None
-            self._curriculum.observe(self.name, tracked.completed, self.step / self._settings.max_steps, elo)
+            self._curriculum.observe(self.name, judged, self.step / self._settings.max_steps, elo)
             self._courier.add(steps, tracked, choices)
-            if tracked.completed:
-                self._judge(self._courier.learner, tracked.completed, elo)
-            self._courier.carry(self._counted_trackers(), self.step)
+            if judged:
+                self._judge(self._courier.learner, judged, elo)
+            self._courier.carry(self._counted_trackers, self.step)
         self._mark_milestones(previous_step)
 
     def _judge(self, learner: Learning, episodes: Sequence[Episode], elo: float | None) -> None:
-        agent_count = sum(tracker.open_count for tracker in self._counted_trackers())
-        self.judge.add(episodes, self._curriculum.lessons, agent_count)
+        self.judge.add(episodes, self._curriculum.lessons, self._open_count())
         if not (score := self.judge.verdict(self.step, elo)):
             return
         if score is self.judge.best:

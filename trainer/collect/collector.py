@@ -1,204 +1,152 @@
-"""Routes every game's steps to the brain named after their behavior."""
+"""Routes the steps of some games by behavior name, and passes on their orders.
+
+The same class runs in the trainer's process, in a child process and on a Ray node. Only its home differs.
+"""
 
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from communicator import limits
-from communicator.errors import GameError
 from communicator.game import Actions, Orders, Parameter, Responder, Stat, Steps, Verdict
 from communicator.timing import timing_stats
-from trainer.collect.brain import Brain, Standing
-from trainer.collect.curriculum import Curriculum, CurriculumState
-from trainer.collect.self_play import League
+from trainer.collect.acting import Acting
+from trainer.config.fields import INT32_MAX
 from trainer.events import Emit, Notice, StatsReceived
 
 
-class Save(NamedTuple):
-    """Every behavior as it stood at one moment."""
+class Directions(NamedTuple):
+    """What holds for every game of a run."""
 
-    standings: Mapping[str, Standing]
-    numbered: Collection[str]  # the behaviors for which it counts as one of keep_checkpoints
-    curriculum: CurriculumState
+    parameters: Mapping[str, Parameter]
+    turn: int = 0  # counts the changes of lesson and of learning team
+    reset_count: int = 0  # counts those of them that begin every episode anew
 
 
-class BrainSource(Protocol):
+class Home(Protocol):
+    """The run's director, or in another process the outpost that speaks for it."""
+
     def check(self, first_steps: Steps) -> None: ...
 
-    def create(self, first_steps: Steps) -> Brain: ...
+    def acting_for(self, first_steps: Steps) -> Acting:
+        """With the collector's lock held."""
+
+    def conclude(self) -> Directions:
+        """At the end of each exchange, with the lock held. The same object until they change."""
 
 
 class Collector:
     """Games take turns only while the trainer works on their steps, so a slow one holds up nobody."""
 
-    def __init__(
-        self,
-        brain_source: BrainSource,
-        curriculum: Curriculum,
-        league: League,
-        on_save: Callable[[Save], None] | None,
-        emit: Emit,
-        is_real_time: bool = False,
-    ) -> None:
+    def __init__(self, home: Home, emit: Emit, is_real_time: bool = False) -> None:
         self.emit, self.is_real_time = emit, is_real_time
-        self.save_is_due = False
-        self._on_save = on_save
-        self.brains: dict[str, Brain] = {}
-        self.announced: set[str] = set()  # some may have yet to get their brains
+        self.lock = threading.Lock()
+        self.is_closed = False
+        self.actings: dict[str, Acting] = {}  # by behavior
         self.seconds_responding = 0.0
         self.response_count = 0
-        self._brain_source = brain_source
-        self._curriculum, self._league = curriculum, league
+        self.connected_at: float | None = None  # the first game's handshake
+        self._home = home
+        self._directions = Directions({})
         self._told: dict[int, dict[str, Parameter]] = {}  # by game: the parameters that it has
         self._outdated_games: set[int] = set()
-        self._set_parameters: dict[str, Parameter] = {}  # by a callback, in place of the config's
-        self._parameters_have_changed = False
         self._games_to_reset: set[int] = set()
-        self._shapes: dict[str, object] = {}  # by behavior
-        self._lock = threading.Lock()
-        self._is_closed = False
-        self._connected_at: float | None = None
-
-    @property
-    def seconds_connected(self) -> float | None:
-        """Since the first game's handshake."""
-        return None if self._connected_at is None else time.monotonic() - self._connected_at
-
-    @property
-    def seconds_waiting_for_updates(self) -> float:
-        return sum(brain.seconds_waiting_for_updates for brain in self.brains.values())
 
     def responder_for(self, game: int, label: str = "") -> Responder:
-        return _GameResponder(self, game, label)
-
-    def check(self, first_steps: Steps) -> None:
-        behavior, team, spec = first_steps.behavior, first_steps.team, first_steps.spec
-        shapes = [sensor.shape for sensor in spec.observation_specs], spec.action_spec
-        count = len(self._shapes.keys() | {behavior})
-        limits.require(count, limits.BEHAVIORS, "behaviors", "Let agents of one kind share a Behavior Name.")
-        if self._shapes.setdefault(behavior, shapes) != shapes:
-            raise GameError(
-                f"Team {team} of behavior '{behavior}' has other sensors or actions than the "
-                "agents seen before under that name. Give each kind of agent its own Behavior Name."
-            )
-        self._brain_source.check(first_steps)
-        self.announced = self.announced | {behavior}  # a new set, since other threads read it
+        return _GameResponder(self, self._home, game, label)
 
     def respond(self, game: int, steps: Steps) -> Actions:
-        with self._lock:
-            if self._is_closed or game in self._games_to_reset:
+        with self.lock:
+            if self.is_closed or game in self._games_to_reset:
                 return Actions.idle(steps)
-            brain = self.brains.get(steps.behavior)
-            if brain is None:
-                brain = self._brain_source.create(steps)
-                self.brains = self.brains | {steps.behavior: brain}  # a new dict, since other threads read it
-                self.save_is_due = True  # so that there is a run to resume from the first step on
+            acting = self.actings.get(steps.behavior)
+            if acting is None:
+                acting = self._home.acting_for(steps)
+                self.actings = self.actings | {steps.behavior: acting}  # other threads read the old one
             started = time.perf_counter()
-            actions = brain.respond(game, steps)
+            actions = acting.respond(game, steps)
             self.seconds_responding += time.perf_counter() - started
             self.response_count += 1
             return actions
 
     def settle(self, game: int, verdicts: Sequence[Verdict]) -> None:
-        with self._lock:
-            for brain in () if self._is_closed else self.brains.values():
-                brain.settle(game, verdicts)
+        with self.lock:
+            for acting in () if self.is_closed else self.actings.values():
+                acting.settle(game, verdicts)
 
     def take_orders(self, game: int) -> Orders | None:
         """Between exchanges, so that no exchange is split between two lessons or two learning teams."""
-        with self._lock:
-            if self._is_closed:
+        with self.lock:
+            if self.is_closed:
                 return None
-            self._connected_at = self._connected_at or time.monotonic()
-            for brain in self.brains.values():
-                brain.games_in_exchange.discard(game)
-            # Without training, restored measures must not move a lesson on.
-            met = self._curriculum.advance() if self._on_save else []
-            if met or self._parameters_have_changed:
-                self._outdated_games, self._parameters_have_changed = set(self._told), False
-            if self._league.advance() or any(criteria.require_reset for criteria in met):
-                self._games_to_reset = set(self._told)
-                for other in self._told:
-                    self._drop_episodes(other)
-            self._save_if_due()
+            self.connected_at = self.connected_at or time.monotonic()
+            for acting in self.actings.values():
+                acting.games_in_exchange.discard(game)
+            self.follow(self._home.conclude())
             reset = game in self._games_to_reset
             if not (reset or game in self._outdated_games or game not in self._told):
                 return None
             self._games_to_reset.discard(game)
             self._outdated_games.discard(game)
-            # Sending a sampler again would restart it from its seed.
             before = self._told.get(game, {})
-            self._told[game] = self._curriculum.values(game) | self._set_parameters
-            return Orders(
-                {name: new for name, new in self._told[game].items() if before.get(name) != new}, reset
-            )
+            # Each game needs its own seeds, or all would draw the same values.
+            self._told[game] = now = {
+                name: one if one.kind == "constant" else one._replace(seed=(one.seed + game) & INT32_MAX)
+                for name, one in self._directions.parameters.items()
+            }
+            # Sending a sampler again would restart it from its seed.
+            return Orders({name: one for name, one in now.items() if before.get(name) != one}, reset)
 
-    def set_parameter(self, name: str, parameter: Parameter) -> None:
-        """Takes no lock, since a game may hold it for as long as the learner waits for this thread."""
-        self._set_parameters = self._set_parameters | {name: parameter}
-        self._parameters_have_changed = True
+    def follow(self, directions: Directions) -> None:
+        """With the lock held."""
+        if directions is self._directions:
+            return
+        self._outdated_games = set(self._told)
+        if directions.reset_count != self._directions.reset_count:
+            self._games_to_reset = set(self._told)
+            for game in self._told:
+                self._drop_episodes(game)
+        self._directions = directions
 
     def forget_agents(self, game: int) -> None:
-        with self._lock:
+        with self.lock:
             self._drop_episodes(game)
             self._told.pop(game, None)
             self._games_to_reset.discard(game)
 
     def oldest_open_serials(self) -> dict[str, int]:
-        with self._lock:
-            return {name: brain.oldest_open_serial() for name, brain in self.brains.items()}
-
-    def _drop_episodes(self, game: int) -> None:
-        for brain in self.brains.values():
-            brain.forget_agents(game)
-
-    def save(self, numbered: Collection[str]) -> None:
-        """With the lock held, or once closed."""
-        self.save_is_due = False
-        for brain in self.brains.values():
-            brain.checkpoint_is_due = False
-        if self._on_save:
-            standings = {name: brain.standing() for name, brain in self.brains.items()}
-            self._on_save(Save(standings, numbered, self._curriculum.state()))
-
-    def save_if_idle(self) -> None:
-        """A game that is playing sees to a due save at the end of its exchange. One that is paused cannot."""
-        if self.save_is_due and self._lock.acquire(blocking=False):
-            try:
-                self._save_if_due()
-            finally:
-                self._lock.release()
-
-    def _save_if_due(self) -> None:
-        numbered = [name for name, brain in self.brains.items() if brain.checkpoint_is_due]
-        if numbered or self.save_is_due:
-            self.save(numbered)
+        with self.lock:
+            return {name: acting.oldest_open_serial() for name, acting in self.actings.items()}
 
     def close(self) -> bool:
-        """True once any exchange in progress is over. After that the brains no longer change."""
-        self._is_closed = True
-        return not self._lock.locked()
+        """True once any exchange in progress is over. After that nothing more is counted."""
+        self.is_closed = True
+        return not self.lock.locked()
+
+    def _drop_episodes(self, game: int) -> None:
+        for acting in self.actings.values():
+            acting.forget_agents(game)
 
 
 @dataclass(frozen=True)
 class _GameResponder:
     collector: Collector
+    home: Home
     game: int
     label: str
 
     def check(self, first_steps: Steps) -> None:
-        self.collector.check(first_steps)
+        self.home.check(first_steps)
 
     def respond(self, exchange: Sequence[Steps]) -> list[Actions]:
-        collector, brains, started = self.collector, self.collector.brains, time.perf_counter()
+        collector, actings, started = self.collector, self.collector.actings, time.perf_counter()
         actions = [collector.respond(self.game, steps) for steps in exchange]
         # Building a behavior's networks is no step's wait, and a screen game times the whole of its own.
         if (
             collector.is_real_time
             and exchange
-            and brains is collector.brains
+            and actings is collector.actings
             and not exchange[0].is_provisional
         ):
             self.record_stats(timing_stats(time.perf_counter() - started))

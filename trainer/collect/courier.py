@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,17 +11,18 @@ from typing import Protocol
 import numpy as np
 
 from communicator.game import Steps
-from trainer.collect.episodes import EpisodeTracker, Tracked
+from trainer.collect.episodes import Tracked, Tracker
 from trainer.collect.judge import Score
 from trainer.collect.pacing import Pacing
 from trainer.collect.policy import Opened, Policy
 from trainer.collect.survey import Survey
 from trainer.config.behavior import BehaviorSettings
-from trainer.experience.rollout import Choices, Company, Rollout, Trajectories, record_keys
+from trainer.experience.rollout import Choices, Rollout, Trajectories
 from trainer.insight import metrics
 
 # Before the first on-policy update, it gives the settings to go on with, or None to wait.
 Revise = Callable[[Survey], BehaviorSettings | None]
+Trackers = Callable[[], Sequence[Tracker]]  # of the teams that learn
 
 
 class Learning(Protocol):
@@ -41,53 +43,66 @@ class Courier:
     policy: Policy
     learner: Learning
     revise: Revise | None = None
+    has_one_game: bool = True  # or else timing has a say anyway, and a policy may as well come early
+    is_spread: bool = False  # over collectors in other processes
 
     def __post_init__(self) -> None:
-        self.update_count = 0
+        self.update_count = self.policy_version = 0
         self.seconds_waiting = 0.0
         self._revise = None if self.settings.trainer_type == "sac" else self.revise  # until it has been done
         self._survey = Survey()
-        self._rollout, self._pacing = Rollout(self.settings.sequence_length), Pacing(self.settings)
+        self._rollout = Rollout(self.settings.sequence_length)
+        self._pacing = Pacing(self.settings, self.is_spread)
+        self._steps_by_lag: Counter[int] = Counter()
         self._next_graph: Future[bytes] | None = None
 
     def add(self, steps: Steps, tracked: Tracked, choices: Choices) -> None:
         if self._revise:
             self._survey.add(steps, tracked)
-        company = None
-        if self.settings.trainer_type == "poca":
-            company = tracked.company or Company.alone(record_keys(tracked.serials, tracked.positions))
+        company = tracked.company_or_alone() if self.settings.trainer_type == "poca" else None
         self._rollout.append(tracked.serials, steps, choices, company)
         self._pacing.count(tracked, steps.kinds)
 
-    def carry(self, trackers: Sequence[EpisodeTracker], step: int) -> None:
+    def carry(self, trackers: Trackers, step: int) -> None:
         started = time.perf_counter()
-        due_graph = None
-        if self._next_graph and self._pacing.new_policy_is_due:
-            due_graph, self._next_graph = self._next_graph, None
+        due_graph, awaited, version = None, self._next_graph, self.update_count
+        if awaited and (self._pacing.new_policy_is_due or (not self.has_one_game and awaited.done())):
+            due_graph, self._next_graph = awaited, None
         if self._has_enough(trackers) and (not self._revise or self._adopt(self._revise(self._survey))):
             self._next_graph = self._send(trackers, step)
         # Only now, so that the learner has its next work while the new policy is loaded.
         if due_graph:
             self.policy.load(due_graph.result())
+            self.policy_version = version
         self.seconds_waiting += time.perf_counter() - started
 
     def take_scalars(self) -> dict[str, float]:
-        return {}
+        lags, self._steps_by_lag = +self._steps_by_lag, Counter()
+        if not lags:
+            return {}
+        mean = statistics.fmean(list(lags), list(lags.values()))
+        return {metrics.UPDATES_BEHIND.tag: mean, metrics.MOST_UPDATES_BEHIND.tag: float(max(lags))}
 
-    def _has_enough(self, trackers: Sequence[EpisodeTracker], buffers: int = 1) -> bool:
+    def note_lag(self, policy_version: int, step_count: int) -> None:
+        self._steps_by_lag[self.update_count - policy_version] += step_count
+
+    def steps_in_flight(self, open_episode_count: int) -> float:
+        return self._pacing.steps_in_flight(open_episode_count)
+
+    def _has_enough(self, trackers: Trackers, buffers: int = 1) -> bool:
         pacing = self._pacing  # the first test is quick, and nearly always fails
-        return pacing.buffer_is_full and pacing.holds(buffers, sum(one.open_count for one in trackers))
+        return pacing.buffer_is_full and pacing.holds(buffers, sum(one.open_count for one in trackers()))
 
     def _adopt(self, revised: BehaviorSettings | None) -> bool:
         if revised:
             self._pacing, self._revise = self._pacing.continued_with(revised), None
         return revised is not None
 
-    def _take(self, trackers: Sequence[EpisodeTracker]) -> Trajectories:
+    def _take(self, trackers: Trackers) -> Trajectories:
         self._pacing.restart()
-        return self._rollout.take(np.concatenate([tracker.open_episodes() for tracker in trackers]))
+        return self._rollout.take(np.concatenate([tracker.open_episodes() for tracker in trackers()]))
 
-    def _send(self, trackers: Sequence[EpisodeTracker], step: int) -> Future[bytes]:
+    def _send(self, trackers: Trackers, step: int) -> Future[bytes]:
         self.update_count += 1
         return self.learner.update(self.name, self._take(trackers), step)
 
@@ -103,7 +118,7 @@ class RealTimeCourier(Courier):
         self._lags: list[int] = []
         self._unused_count = 0
 
-    def carry(self, trackers: Sequence[EpisodeTracker], step: int) -> None:
+    def carry(self, trackers: Trackers, step: int) -> None:
         if self._errand and self._errand.done():
             result, self._errand = self._errand.result(), None
             if isinstance(result, Opened):

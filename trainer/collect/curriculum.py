@@ -88,13 +88,13 @@ class Curriculum:
     def state(self) -> CurriculumState:
         return CurriculumState(self.lessons, {name: one.state() for name, one in self._standings.items()})
 
-    def values(self, game_index: int) -> dict[str, game.Parameter]:
-        """Each sampler in each game needs its own seed, or all would draw the same values."""
+    def values(self) -> dict[str, game.Parameter]:
+        """Each sampler's seed leaves room for every game to add its number."""
         values = {}
         for position, name in enumerate(self._parameters, start=1):
             value = self._lesson(name).value
             sampler = value.sampler_parameters
-            seed = (sampler.seed if sampler.seed != -1 else self._seed + position * MAX_GAMES) + game_index
+            seed = sampler.seed if sampler.seed != -1 else self._seed + position * MAX_GAMES
             values[name] = game.Parameter(value.sampler_type, sampler.numbers, seed & INT32_MAX)
         return values
 

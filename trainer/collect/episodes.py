@@ -1,9 +1,9 @@
 """Follows the agents of one team in one game through their episodes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -24,6 +24,44 @@ class Tracked(NamedTuple):
     memories: Array  # float32 [records, memory size]: zeros at the start of an episode
     completed: list[Episode]
     company: Company | None = None  # once any agent has been in a group
+
+    def company_or_alone(self) -> Company:
+        return self.company or Company.alone(record_keys(self.serials, self.positions))
+
+
+class Tracker(Protocol):
+    @property
+    def open_count(self) -> int: ...
+
+    def open_episodes(self) -> Array:
+        """Their serial numbers."""
+
+    def open_figures(self) -> Array:
+        """[3, open episodes]: their lengths, rewards and group rewards so far."""
+
+
+class Census(NamedTuple):
+    """The open episodes of some trackers, as they stood."""
+
+    serials: Array
+    figures: Array
+
+    @classmethod
+    def of(cls, trackers: Sequence[Tracker]) -> "Census":
+        return cls(
+            np.concatenate([np.zeros(0, np.int64), *(tracker.open_episodes() for tracker in trackers)]),
+            np.hstack([np.zeros((3, 0)), *(tracker.open_figures() for tracker in trackers)]),
+        )
+
+    @property
+    def open_count(self) -> int:
+        return len(self.serials)
+
+    def open_episodes(self) -> Array:
+        return self.serials
+
+    def open_figures(self) -> Array:
+        return self.figures
 
 
 class EpisodeTracker:
@@ -52,7 +90,6 @@ class EpisodeTracker:
         return self._serials[list(self._slot_of.values())]
 
     def open_figures(self) -> Array:
-        """[3, open episodes]: their lengths, rewards and group rewards so far."""
         return np.stack([self._lengths, self._rewards, self._group_rewards])[:, list(self._slot_of.values())]
 
     def track(self, steps: Steps, broken: Array | None = None) -> Tracked:

@@ -11,21 +11,25 @@ from trainer.config.behavior import BehaviorSettings, SACHyperparameters
 
 # On-policy, the games play this share of the next buffer with the old policy, while the new one is trained.
 _OVERLAP = 1 / 3
+# Collectors in other processes may together be this share of a buffer ahead. It comes out of the overlap.
+_IN_FLIGHT = 1 / 8
 # Off-policy, an update is this many gradient steps, which outweigh the cost of passing on a new policy.
 GRADIENT_STEPS_PER_UPDATE = 32
 
 
 class Pacing:
-    def __init__(self, settings: BehaviorSettings) -> None:
+    def __init__(self, settings: BehaviorSettings, is_spread: bool = False) -> None:
+        self._is_spread = is_spread
         hyper = settings.hyperparameters
         if isinstance(hyper, SACHyperparameters):
             self._buffer_size = self._overlap = max(1.0, GRADIENT_STEPS_PER_UPDATE * hyper.steps_per_update)
-            self._credit_steps, self._sequence_length = 0.0, 1
+            self._credit_steps, self._sequence_length, self._in_flight = 0.0, 1, 1.0
         else:
             self._buffer_size = max(hyper.buffer_size, hyper.batch_size)
             # What was new to the old policy no longer is, so its steps would hold exploration back.
             seeks_novelty = settings.reward_signals.curiosity or settings.reward_signals.rnd
-            self._overlap = 0.0 if seeks_novelty or settings.is_plugin else _OVERLAP * self._buffer_size
+            share = 0.0 if seeks_novelty or settings.is_plugin else _OVERLAP - is_spread * _IN_FLIGHT
+            self._overlap, self._in_flight = share * self._buffer_size, _IN_FLIGHT
             self._credit_steps, self._sequence_length = settings.credit_steps, settings.sequence_length
         self.restart()
 
@@ -33,7 +37,7 @@ class Pacing:
         self._outcome_count = self._filled = self._completed_steps = 0
 
     def continued_with(self, settings: BehaviorSettings) -> "Pacing":
-        pacing = Pacing(settings)
+        pacing = Pacing(settings, self._is_spread)
         pacing._outcome_count, pacing._filled = self._outcome_count, self._filled
         pacing._completed_steps = self._completed_steps
         return pacing
@@ -56,6 +60,10 @@ class Pacing:
     @property
     def buffer_is_full(self) -> bool:
         return self._filled >= self._buffer_size
+
+    def steps_in_flight(self, open_episode_count: int) -> float:
+        """How many steps may have been played in other processes, and not yet counted."""
+        return self._in_flight * max(self._buffer_size, open_episode_count * self._credit_steps)
 
     def holds(self, buffers: int, open_episode_count: int) -> bool:
         """An update cuts every open episode. Very many agents fill a buffer in a few steps each, which would

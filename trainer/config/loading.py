@@ -101,6 +101,8 @@ def _kept_to_resume(earlier: Tree, flagged: RunSettings) -> Tree:
     dropped: tuple[str, ...] = ()
     if named.env_path and Path(named.env_path) != Path(str(env.get("env_path") or "editor")):
         dropped = ("env_args", "host", *(("num_envs", "base_port") if named.is_launched_by_hand else ()))
+    if env.get("ray") and not named.ray:  # so many games are for a cluster
+        dropped += ("ray", "num_envs")
     return {
         "env_settings": {key: value for key, value in env.items() if key not in dropped},
         "engine_settings": _section(earlier, "engine_settings"),

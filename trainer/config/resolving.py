@@ -11,16 +11,18 @@ from trainer.config.overrides import Override, apply_overrides
 from trainer.config.settings import RunSettings
 from trainer.config.tree import Tree, error_at, merged
 
+SWEEP_SECTION = "sweep"
 _IN_EVERY_SAVED_BLOCK = BehaviorSettings.model_fields.keys() - {"stop_at_score", "stop_after_plateau"}
 
 
 def resolve(written: Tree, overrides: Sequence[Override]) -> RunSettings:
+    written = {key: value for key, value in written.items() if key != SWEEP_SECTION}
     tree = upgrade_run(written)
     if not tree.get("behaviors"):
         tree["behaviors"] = {}
         tree["default_settings"] = tree.get("default_settings") or {}
     for name in tree["behaviors"] if isinstance(tree["behaviors"], dict) else ():
-        if name in RunSettings.model_fields and name != "debug":
+        if (name in RunSettings.model_fields and name != "debug") or _is_sweep(name, tree["behaviors"][name]):
             raise error_at(
                 name, f"'{name}' is indented as if it were a behavior. Move it to the left margin."
             )
@@ -33,6 +35,10 @@ def resolve(written: Tree, overrides: Sequence[Override]) -> RunSettings:
         raise problems.explain(error, tree) from None
     _let_flags_decide_how_to_start(settings, {override.key for override in overrides})
     return settings
+
+
+def _is_sweep(name: str, block: object) -> bool:
+    return name == SWEEP_SECTION and isinstance(block, dict) and "ranges" in block
 
 
 def _without_one_time_flags(tree: Tree) -> Tree:

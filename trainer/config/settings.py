@@ -30,6 +30,7 @@ class EnvSettings(Section):
     host: str | None = None
     base_port: Annotated[Count, Field(le=65535)] | None = None
     num_envs: Annotated[Count, Field(le=MAX_GAMES)] = 1
+    ray: str | None = None
     num_areas: Annotated[Count, Field(le=INT32_MAX)] = 1
     timeout_wait: Positive = 60
     seed: Int32 = -1

@@ -40,6 +40,8 @@ def game_risks(env: EnvSettings) -> Iterator[Risk]:
         yield Risk("env_path", env.env_path, f"--env {env.program}", [game, None])
     if env.host:
         yield Risk("host", env.host, f"--host {env.host}", [game, env.host])
+    if env.ray not in (None, "local"):
+        yield Risk("ray", env.ray, f"--ray {env.ray}", ["ray", env.ray])
     if env.env_args and not env.is_launched_by_hand:
         yield Risk("env_args", env.env_args, " ".join(["--env-args", *env.env_args]), [game, env.env_args])
 

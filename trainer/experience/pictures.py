@@ -5,6 +5,7 @@ a plane when the last record that shows it is overwritten.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -28,6 +29,14 @@ def compact(images: Array) -> Array:
 
 def as_floats(values: Array) -> Array:
     return np.multiply(values, PIXEL_SCALE, dtype=np.float32) if values.dtype == np.uint8 else values
+
+
+def stored(observations: Sequence[Array], known: Planes) -> list[Array]:
+    """Every sensor's values, with images packed. They may have been packed already."""
+    return [
+        packed(seen, known) if seen.ndim == 4 else shared(seen, known) if seen.dtype == object else seen
+        for seen in observations
+    ]
 
 
 def packed(images: Array, known: Planes) -> Array:

@@ -14,7 +14,7 @@ NOBODY = -1  # in place of a key
 
 
 def record_keys(episodes: Array, positions: Array) -> Array:
-    """A number that names each record for the whole run."""
+    """A number that names each record. It may wrap around, which leaves those of one update distinct."""
     return (episodes << 30) + positions
 
 
@@ -102,7 +102,7 @@ class Rollout:
             steps.group_rewards,
             steps.allowed_actions,
             *choices,
-            *(pictures.packed(seen, self._planes) if seen.ndim == 4 else seen for seen in steps.observations),
+            *pictures.stored(steps.observations, self._planes),
         )
         start, end = self._length, self._length + len(episodes)
         if not self._columns:

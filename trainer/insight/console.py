@@ -23,11 +23,12 @@ from trainer.text import printable
 _SECONDS_BETWEEN_REDRAWS = 0.25
 _SECONDS_UNTIL_IDLE = 10
 _MAX_WAITING_LINES = 10_000
-_REAL_TIME_FORMS = {
+_TIMING_FORMS = {
     metrics.LATE_STEPS: "{:.2%}",
     metrics.LATENCY: "{:.1f} ms",
     metrics.POLICY_LAG: "{:.0f} steps",
     metrics.UNUSED_STEPS: "{:.0f}",
+    metrics.UPDATES_BEHIND: "{:.2f}",
 }
 
 
@@ -50,7 +51,7 @@ def summary_line(behavior: str, summary: Summary, last_step: int | None, is_trai
         parts.append("Won {:.0%}, drew {:.0%}, lost {:.0%}".format(*rates))
     if rewards:
         parts.append(f"{metrics.EPISODES.label}: {len(rewards)}")
-    for metric, form in _REAL_TIME_FORMS.items():
+    for metric, form in _TIMING_FORMS.items():
         if metric.tag in scalars and (scalars[metric.tag] or metric is not metrics.UNUSED_STEPS):
             parts.append(f"{metric.label}: {form.format(scalars[metric.tag])}")
     parts.append(pace(summary.steps_per_second, None if last_step is None else last_step - step))

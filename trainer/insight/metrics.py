@@ -185,6 +185,21 @@ UNUSED_STEPS = Metric(
     "If there are many, lower num_epoch or hidden_units, or use a GPU.",
     "Unused Steps",
 )
+UPDATES_BEHIND = Metric(
+    "Collectors/Policy Lag",
+    "updates",
+    "With collectors in other processes: how many updates the policy that took a step lacked, on average.",
+    "For PPO under 0.5. For SAC up to 2.",
+    "If it is higher, one step of all the games is a large part of a buffer: raise buffer_size.",
+    "Updates Behind",
+)
+MOST_UPDATES_BEHIND = Metric(
+    "Collectors/Longest Policy Lag",
+    "updates",
+    "The most that any step's policy lacked since the last summary.",
+    "For PPO 1. For SAC a few.",
+    "If it is higher, one node is slower than the others, or its network stalls.",
+)
 ENTROPY = Metric(
     "Policy/Entropy",
     "nats",
@@ -254,6 +269,8 @@ METRICS = (
     LONGEST_LATENCY,
     POLICY_LAG,
     UNUSED_STEPS,
+    UPDATES_BEHIND,
+    MOST_UPDATES_BEHIND,
     Metric(
         "Real Time/Gradient Steps per Step",
         "none",

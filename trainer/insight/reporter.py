@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from communicator import limits
 from communicator.game import Stat
 from trainer import events
-from trainer.collect.collector import Collector
+from trainer.collect.director import Director
 from trainer.config.settings import RunSettings
 from trainer.insight import metrics
 from trainer.insight.console import Console, describe_behavior, summary_line
@@ -90,10 +90,10 @@ class Reporter:
         if line := self._punctuality.describe():
             self._console.say(line)
 
-    def refresh(self, collector: Collector) -> None:
-        self._stopwatch.read(collector)
+    def refresh(self, director: Director) -> None:
+        self._stopwatch.read(director)
         if self._console.wants_refresh:
-            brains = [brain for brain in collector.brains.values() if brain.name in self._behaviors]
+            brains = [brain for brain in director.brains.values() if brain.name in self._behaviors]
             standings = {brain.name: (brain.step, self._reward_words(brain.name)) for brain in brains}
             self._console.refresh(standings, self._time_split())
         self.flush()

@@ -1,12 +1,12 @@
 """How time divides between the games, acting and learning, and the one change that would save most."""
 
-import os
 import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from trainer.collect.collector import Collector
+from trainer.collect.director import Director
 from trainer.config.settings import RunSettings
+from trainer.cores import usable_cores
 from trainer.events import BehaviorAppeared
 from trainer.insight import metrics
 from trainer.networks.kinds import IMAGE
@@ -39,7 +39,7 @@ class TimeSplit(NamedTuple):
                 return "step several instances together with --num-areas"
             if env.is_launched_by_hand and env.num_envs == 1:
                 return "build the game and pass it with --env"
-            has_free_cores = env.num_envs < (os.cpu_count() or 1) - 2
+            has_free_cores = env.ray or env.num_envs < usable_cores() - 2
             if has_free_cores:
                 return "run more copies with --num-envs"
             return "make the game's step() quicker" if env.is_python_game else "put more agents in the scene"
@@ -63,15 +63,15 @@ class Stopwatch:
         self._started_at: float | None = None
         self._response_count = 0
 
-    def read(self, collector: Collector) -> None:
+    def read(self, director: Director) -> None:
+        responding, learning, response_count = director.time_spent
         # A response is counted only when it is over, so a reading during a long one would blame the game.
-        if collector.response_count == self._response_count:
+        if response_count == self._response_count:
             return
-        self._response_count = collector.response_count
-        learning = collector.seconds_waiting_for_updates
+        self._response_count = response_count
         if self._started_at is None:
-            self._started_at = time.monotonic() - collector.seconds_responding
-        total = max(time.monotonic() - self._started_at, collector.seconds_responding)
+            self._started_at = time.monotonic() - responding
+        total = max(time.monotonic() - self._started_at, responding)
         if total >= _SECONDS_MEASURED:
-            busy = collector.seconds_responding / total
+            busy = responding / total
             self.split = TimeSplit(1 - busy, max(busy - learning / total, 0), learning / total)

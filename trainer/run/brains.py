@@ -40,6 +40,7 @@ class BrainFactory:
         learner: LearnerLink,
         seed: int,
         has_step_limit: bool,
+        is_spread: bool,
         curriculum: Curriculum,
         league: League,
         emit: Emit,
@@ -51,7 +52,7 @@ class BrainFactory:
         self._names: set[str] = set(start.own)
         self._learner = learner
         self._seed = seed
-        self._has_step_limit = has_step_limit
+        self._has_step_limit, self._is_spread = has_step_limit, is_spread
         self._curriculum, self._league = curriculum, league
         self._emit = emit
         self._budget = MemoryBudget()
@@ -117,11 +118,13 @@ class BrainFactory:
         policy = Policy(spec, graph, random, settings.network_settings.deterministic)
         revise = functools.partial(self._revise, request) if self._settings.is_automatic else None
         kind = RealTimeCourier if request.is_real_time else Courier
+        has_one_game = self._settings.env_settings.num_envs == 1 and not self._is_spread
+        courier = kind(name, settings, policy, self._learner, revise, has_one_game, self._is_spread)
         return Brain(
             name=name,
             settings=settings,
             policy=policy,
-            courier=kind(name, settings, policy, self._learner, revise) if self._is_training else None,
+            courier=courier if self._is_training else None,
             start=standing,
             last_step=last_step,
             curriculum=self._curriculum,

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Collection
 
 from trainer.collect.brain import Brain
-from trainer.collect.collector import Collector
+from trainer.collect.director import Director
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
 from trainer.events import Emit, Notice
@@ -22,14 +22,14 @@ class Ending:
     def __init__(
         self,
         settings: RunSettings,
-        collector: Collector,
+        director: Director,
         learner: LearnerLink,
         saves: SaveKeeper,
         report: Callable[[], None],
         emit: Emit,
     ) -> None:
         """`report` handles the events that have come."""
-        self._settings, self._collector, self._learner, self._saves = settings, collector, learner, saves
+        self._settings, self._director, self._learner, self._saves = settings, director, learner, saves
         self._report, self._emit = report, emit
         self._began_at = time.monotonic()
         self._may_give_up = self._gives_up = False
@@ -39,8 +39,8 @@ class Ending:
 
     def settle(self) -> list[Brain]:
         """Waits for the games and the learner. Returns the brains that have stepped."""
-        self._wait_until(self._collector.close)
-        brains = [brain for brain in self._collector.brains.values() if brain.step > brain.start.step]
+        self._wait_until(self._director.collector.close)
+        brains = [brain for brain in self._director.brains.values() if brain.step > brain.start.step]
         if brains:
             self._wait_until(self._learner.catch_up().done)
         for brain in brains:
@@ -50,7 +50,7 @@ class Ending:
     def save(self, brains: list[Brain], updated: Collection[str]) -> None:
         """What has been learned exists nowhere else, so a full disk is waited out."""
         while self._learner.is_alive and (unsaved := self._saves.unsaved_behaviors()):
-            self._collector.save(unsaved)
+            self._director.save(unsaved)
             self._wait_until(self._learner.catch_up().done)
             if not self._saves.failure:
                 break

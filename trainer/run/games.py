@@ -1,8 +1,7 @@
 """Turns --env and the settings around it into games."""
 
-import contextlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +12,6 @@ from communicator.unity.builds import find_executable
 from communicator.unity.conversation import Setup
 from communicator.unity.editor import EDITOR_PORT, EditorGame
 from communicator.unity.player import Launch, PlayerGame
-from trainer.collect.collector import Collector
 from trainer.config.fields import INT32_MAX
 from trainer.config.settings import FRAME_SETTINGS, EnvSettings, RunSettings
 from trainer.errors import TrainerError
@@ -34,16 +32,23 @@ NO_EXTRAS = Extras()
 
 
 def create_games(
-    settings: RunSettings, seed: int, log_folder: Path, is_training: bool, extras: Extras = NO_EXTRAS
-) -> list[Game]:
+    settings: RunSettings,
+    seed: int,
+    log_folder: Path,
+    is_training: bool,
+    extras: Extras = NO_EXTRAS,
+    indices: Sequence[int] = (),
+) -> dict[int, Game]:
+    """Those with these numbers, or else all. None is started yet."""
     env, engine = settings.env_settings, settings.engine_settings
+    indices = indices or range(env.num_envs)
     limits = _restart_limits(env, is_training)
     if extras.side_channels and (env.is_python_game or env.screen_file):
         raise TrainerError("Side channels reach only Unity games. Leave them out.")
     if env.screen_file:
-        return [_screen_game(settings, env.screen_file, log_folder, limits)]
+        return {0: _screen_game(settings, env.screen_file, log_folder, limits)}
     if env.is_python_game:
-        return create_python_games(env, extras.game, seed, log_folder, limits)
+        return create_python_games(env, extras.game, seed, log_folder, limits, indices)
     if changed := _changed(env, *FRAME_SETTINGS):
         raise TrainerError(f"{changed} is for Python games. In Unity, set that on the sensor component.")
     post = Post(extras.side_channels) if extras.side_channels else None
@@ -53,14 +58,14 @@ def create_games(
         )
     if env.is_launched_by_hand:
         waits = env.wait_for_play or env.num_envs > 1
-        return [
-            EditorGame(_setup(settings, seed, index, post), env.host, ports, waits)
+        return {
+            index: EditorGame(_setup(settings, seed, index, post), env.host, ports, waits)
             for index, ports in enumerate(_ports_to_wait_on(env))
-        ]
+        }
 
     command = build_command(str(env.env_path))
-    games: list[Game] = []
-    for index in range(env.num_envs):
+    games: dict[int, Game] = {}
+    for index in indices:
         launch = Launch(
             command=command,
             log_path=log_folder / f"Player-{index}.log",
@@ -70,19 +75,8 @@ def create_games(
             port=env.base_port + index if env.base_port else 0,
             timeout_seconds=env.timeout_wait,
         )
-        games.append(PlayerGame(_setup(settings, seed, index, post), launch, limits))
+        games[index] = PlayerGame(_setup(settings, seed, index, post), launch, limits)
     return games
-
-
-@contextlib.contextmanager
-def started_games(games: list[Game], collector: Collector, cleanup: contextlib.ExitStack) -> Iterator[None]:
-    """On leaving they are asked to quit. `cleanup` waits for that, so that saving can come first."""
-    with contextlib.ExitStack() as farewells:
-        for index, game in enumerate(games):
-            game.start(collector.responder_for(index, f"Game {index}: " if len(games) > 1 else ""))
-            cleanup.callback(game.close)
-            farewells.callback(game.ask_to_quit)
-        yield
 
 
 def describe_games(env: EnvSettings) -> str:

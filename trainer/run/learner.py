@@ -1,6 +1,5 @@
 """The torch side of one behavior: its networks, its algorithm, and their state."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from trainer.algorithms.ppo import PPO
 from trainer.algorithms.sac import SAC
 from trainer.collect.brain import Standing
 from trainer.config.behavior import BehaviorSettings, SACHyperparameters
+from trainer.cores import usable_cores
 from trainer.errors import TrainerError
 from trainer.events import Counts, Emit, Notice, Progress
 from trainer.experience.demonstrations import load_demonstrations
@@ -101,7 +101,7 @@ class Learner:
         # For reward models and cloning. Each behavior has its own, so that the order of updates is no matter.
         self._random_state = torch.get_rng_state()
         products = hyper.batch_size * self._acting_graph.multiplications
-        cores = (os.cpu_count() or 1) - is_real_time  # a game that never waits keeps one
+        cores = usable_cores() - is_real_time  # a game that never waits keeps one
         self._thread_count = max(1, min(products // _PRODUCTS_PER_THREAD, cores, _MAX_THREADS))
 
     def read_demonstrations(self, float_image_order: str) -> None:

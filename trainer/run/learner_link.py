@@ -19,7 +19,7 @@ from communicator import user_code
 from communicator.priority import lower_priority
 from communicator.processes import Child
 from trainer.collect.brain import Standing
-from trainer.collect.collector import Save
+from trainer.collect.director import Save
 from trainer.collect.judge import Score
 from trainer.config.behavior import BehaviorSettings
 from trainer.errors import TrainerError

@@ -17,7 +17,7 @@ from communicator import user_code
 from communicator.errors import GameError
 from communicator.processes import take_pipes
 from trainer.collect.brain import Standing
-from trainer.collect.collector import Save
+from trainer.collect.director import Save
 from trainer.collect.judge import Score
 from trainer.errors import TrainerError
 from trainer.events import Notice, Saved, SaveFailed, SnapshotTaken, Updated

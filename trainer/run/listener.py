@@ -4,8 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple, Protocol
 
-from trainer.collect.collector import Collector
 from trainer.collect.curriculum import Curriculum
+from trainer.collect.director import Director
 from trainer.config.settings import RunSettings
 from trainer.events import Emit, Event
 from trainer.run.games import Extras
@@ -14,7 +14,7 @@ from trainer.run.games import Extras
 class Controls(NamedTuple):
     settings: RunSettings
     extras: Extras
-    collector: Collector
+    director: Director
     curriculum: Curriculum
     model_of: Callable[[str], Future[bytes | None]]
     wait_for: Callable[[Future[Any]], None]  # on the run's thread, which goes on reporting meanwhile

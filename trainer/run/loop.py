@@ -12,10 +12,10 @@ from typing import Any
 
 import wakepy
 
-from communicator.game import Game
 from communicator.priority import prompt_answers
-from trainer.collect.collector import Collector
 from trainer.collect.curriculum import Curriculum
+from trainer.collect.director import Director
+from trainer.collect.pool import Games, Pool
 from trainer.collect.self_play import League
 from trainer.config import trust
 from trainer.config.settings import RunSettings
@@ -26,11 +26,13 @@ from trainer.insight.timers import time_report
 from trainer.run import support
 from trainer.run.brains import BrainFactory
 from trainer.run.ending import Ending
-from trainer.run.games import NO_EXTRAS, Extras, create_games, describe_games, started_games
+from trainer.run.games import NO_EXTRAS, Extras, create_games, describe_games
 from trainer.run.learner_link import LearnerLink
 from trainer.run.listener import Controls, Listener
 from trainer.run.save_keeper import SaveKeeper
 from trainer.run.start import StartingPoint
+from trainer.spread.fleet import Fleet
+from trainer.spread.placement import place_games
 from trainer.storage.files import write_json
 from trainer.storage.folder import RunFolder
 from trainer.storage.shelf import publish
@@ -92,6 +94,7 @@ class RunLoop:
         if not self._is_training:
             log_folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         games = create_games(settings, seed, log_folder, self._is_training, self._extras)
+        placement = place_games(settings.env_settings, self._extras, cleanup) if self._is_training else None
         if self._is_training and not locks_early:
             cleanup.enter_context(folder.locked())
 
@@ -104,19 +107,22 @@ class RunLoop:
             # A screen that turns off or locks shows no game.
             stay_awake = wakepy.keep.presenting if settings.env_settings.screen_file else wakepy.keep.running
             cleanup.enter_context(stay_awake(on_fail="pass"))
-        self._set_up_collector(start, seed)
+        self._set_up_director(start, seed, is_spread=placement is not None)
+        pool: Games = Pool(games, self._director.collector, len(games))
+        if placement:
+            pool = Fleet(placement, settings, seed, self._extras, self._director)
         if self._listener:
             self._listener.begin(self._controls())
         if settings.env_settings.is_real_time:
             cleanup.enter_context(prompt_answers())
         try:
-            with started_games(games, self._collector, cleanup):
-                self._supervise(games, start.unfinished_behaviors() if self._is_training else set())
+            with pool.started(cleanup):
+                self._supervise(pool, start.unfinished_behaviors() if self._is_training else set())
                 self._name_what_never_came()
         finally:
             self._finish()
 
-    def _set_up_collector(self, start: StartingPoint, seed: int) -> None:
+    def _set_up_director(self, start: StartingPoint, seed: int, is_spread: bool) -> None:
         settings, emit = self._settings, self._events.put
         self._curriculum = Curriculum(settings.environment_parameters or {}, start.curriculum(), seed, emit)
         self._league = League(emit)
@@ -127,14 +133,15 @@ class RunLoop:
             learner=self._learner,
             seed=seed,
             has_step_limit=self._has_step_limit,
+            is_spread=is_spread,
             curriculum=self._curriculum,
             league=self._league,
             emit=emit,
         )
         save = self._learner.save if self._is_training else None
         is_real_time = settings.env_settings.is_real_time
-        self._collector = Collector(factory, self._curriculum, self._league, save, emit, is_real_time)
-        self._saves = SaveKeeper(self._collector, settings.checkpoint_settings.autosave_seconds, emit)
+        self._director = Director(factory, self._curriculum, self._league, save, emit, is_real_time)
+        self._saves = SaveKeeper(self._director, settings.checkpoint_settings.autosave_seconds, emit)
 
     def _controls(self) -> Controls:
         def wait_for(future: concurrent.futures.Future[Any]) -> None:
@@ -145,7 +152,7 @@ class RunLoop:
         return Controls(
             self._settings,
             self._extras,
-            self._collector,
+            self._director,
             self._curriculum,
             self._learner.model,
             wait_for,
@@ -154,10 +161,9 @@ class RunLoop:
             lambda: self._stop_requested,
         )
 
-    def _supervise(self, games: list[Game], awaited_behaviors: set[str]) -> None:
-        running = dict(enumerate(games))
+    def _supervise(self, games: Games, awaited_behaviors: set[str]) -> None:
         said_waiting = False
-        while running:
+        while True:
             self._show_progress()
             if self._stop_requested or self._asked_to_stop.is_set():
                 self._events.put(Notice("Stopping. Any update in progress is finished and saved first."))
@@ -167,18 +173,15 @@ class RunLoop:
             if self._learner.failure:
                 raise self._learner.failure
             self._saves.tick()
-            waited = time.monotonic() - self._started_at, self._collector.seconds_connected
-            self._reporter.examine_waiting(*waited, self._collector.announced)
-            for index in [index for index, game in running.items() if not game.is_running()]:
-                del running[index]
-                self._events.put(
-                    Notice(f"Game {index} has quit." if len(games) > 1 else "The game has stopped.")
-                )
-            brains = self._collector.brains
+            waited = time.monotonic() - self._started_at, self._director.seconds_connected
+            self._reporter.examine_waiting(*waited, self._director.announced)
+            if not games.are_running():
+                return
+            brains = self._director.brains
             if brains and all(
                 brain.is_finished or self._league.is_idle(name) for name, brain in brains.items()
             ):
-                if not (missing := sorted((awaited_behaviors | self._collector.announced) - set(brains))):
+                if not (missing := sorted((awaited_behaviors | self._director.announced) - set(brains))):
                     return
                 if not said_waiting:
                     said_waiting = True
@@ -186,14 +189,14 @@ class RunLoop:
             time.sleep(_SECONDS_BETWEEN_CHECKS)
 
     def _is_out_of_time(self) -> bool:
-        minutes, brains = self._settings.checkpoint_settings.max_minutes, self._collector.brains.values()
+        minutes, brains = self._settings.checkpoint_settings.max_minutes, self._director.brains.values()
         if not (minutes and any(one.progress.seconds - one.start.seconds >= 60 * minutes for one in brains)):
             return False
         self._events.put(Notice(f"Stopping after {minutes:g} minutes, as max_minutes says."))
         return True
 
     def _name_what_never_came(self) -> None:
-        brains = self._collector.brains
+        brains = self._director.brains
         self._report()
         if brains or not self._stop_requested:
             self._reporter.examine_waiting(math.inf, math.inf, brains)
@@ -203,7 +206,7 @@ class RunLoop:
 
     def _finish(self) -> None:
         self._ending = Ending(
-            self._settings, self._collector, self._learner, self._saves, self._show_progress, self._events.put
+            self._settings, self._director, self._learner, self._saves, self._show_progress, self._events.put
         )
         brains = self._ending.settle()
         self._report()
@@ -212,7 +215,7 @@ class RunLoop:
             self._ending.save(brains, self._updated_behaviors)
             with contextlib.suppress(OSError):
                 write_json(
-                    self._folder.timers, time_report(self._collector, time.monotonic() - self._started_at)
+                    self._folder.timers, time_report(self._director, time.monotonic() - self._started_at)
                 )
         self._report()
         if self._listener and brains and not self._learner.failure:
@@ -225,7 +228,7 @@ class RunLoop:
 
     def _show_progress(self) -> None:
         self._report()
-        self._reporter.refresh(self._collector)
+        self._reporter.refresh(self._director)
 
     def _report(self) -> None:
         for _ in range(self._events.qsize()):

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import dataclasses
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,8 @@ _WORDS = {"true": True, "false": False, "null": None, "none": None}
 
 
 def create_python_games(
-    env: EnvSettings, passed: Any, seed: int, log_folder: Path, limits: RestartLimits
-) -> list[Game]:
+    env: EnvSettings, passed: Any, seed: int, log_folder: Path, limits: RestartLimits, indices: Sequence[int]
+) -> dict[int, Game]:
     frames, name = Frames(env.frame_stack, env.image_size, env.grayscale), str(env.env_path)
     if passed is None and name.startswith("object:"):
         raise TrainerError(
@@ -44,20 +45,20 @@ def create_python_games(
             raise TrainerError(
                 "On macOS a window needs its own process. Pass a function that makes the environment."
             )
-        return [LocalGame(world_of(instances, seed, frames).advance)]
-    source, arguments = passed or _registered_here(name) or name, _arguments(env.env_args or [])
-    return [
-        HostedGame(
+        return {0: LocalGame(world_of(instances, seed, frames).advance)}
+    source, arguments = passed or registered_here(name) or name, _arguments(env.env_args or [])
+    return {
+        index: HostedGame(
             Recipe(source, arguments, env.num_areas, (seed + index) & INT32_MAX, frames),
             log_folder / f"Player-{index}.log",
             env.timeout_wait,
             limits,
         )
-        for index in range(env.num_envs)
-    ]
+        for index in indices
+    }
 
 
-def _registered_here(name: str) -> Any:
+def registered_here(name: str) -> Any:
     """A child process would not know an id that the calling script has registered."""
     gymnasium = sys.modules.get("gymnasium")
     spec = (

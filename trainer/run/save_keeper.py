@@ -4,17 +4,17 @@ import math
 import time
 from pathlib import Path
 
-from trainer.collect.collector import Collector
+from trainer.collect.director import Director
 from trainer.events import Emit, Notice, Saved, SaveFailed, SnapshotTaken
 
 _SECONDS_UNTIL_RETRY = 30.0
 
 
 class SaveKeeper:
-    def __init__(self, collector: Collector, seconds_between: float, emit: Emit) -> None:
+    def __init__(self, director: Director, seconds_between: float, emit: Emit) -> None:
         self.failure: str | None = None  # of the latest save
         self.models: dict[str, Path] = {}  # by behavior, from the latest save
-        self._collector = collector
+        self._director = director
         self._seconds_between = seconds_between
         self._emit = emit
         self._numbered_steps: dict[str, int] = {}
@@ -23,12 +23,13 @@ class SaveKeeper:
         self._saved_response_count = 0
 
     def tick(self) -> None:
-        collector = self._collector
-        has_news = self.failure or collector.response_count != self._saved_response_count
+        director = self._director
+        response_count = director.time_spent.response_count
+        has_news = self.failure or response_count != self._saved_response_count
         if has_news and time.monotonic() >= self._due_at:
-            self._due_at, self._saved_response_count = math.inf, collector.response_count
-            collector.save_is_due = True
-        collector.save_if_idle()
+            self._due_at, self._saved_response_count = math.inf, response_count
+            director.save_is_due = True
+        director.save_if_idle()
 
     def handle(self, event: SnapshotTaken | Saved | SaveFailed) -> None:
         match event:
@@ -52,6 +53,6 @@ class SaveKeeper:
         """Those that have no numbered checkpoint of the step that they have come to."""
         return [
             name
-            for name, brain in self._collector.brains.items()
+            for name, brain in self._director.brains.items()
             if brain.step > self._numbered_steps.get(name, brain.start.step)
         ]

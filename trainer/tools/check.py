@@ -48,32 +48,32 @@ class GameCheck:
         seed = env.drawn_seed()
         self._random = np.random.default_rng(seed % 2**32)
         playing = Playing(self._settings, seed, CurriculumState(), self._player_for)
-        collector, started_at = playing.collector, time.monotonic()
+        director, started_at = playing.director, time.monotonic()
         with playing.started():
             while playing.goes_on() and not is_stopped():
                 self._handle(playing.take_events())
-                if any(brain.progress.seconds >= seconds for brain in collector.brains.values()):
+                if any(brain.progress.seconds >= seconds for brain in director.brains.values()):
                     break
                 if env.screen_file and time.monotonic() - started_at > seconds + env.timeout_wait:
                     break
-                waits = time.monotonic() - started_at, collector.seconds_connected
-                if found := self._doctor.examine_waiting(*waits, collector.brains):
+                waits = time.monotonic() - started_at, director.seconds_connected
+                if found := self._doctor.examine_waiting(*waits, director.brains):
                     self.diagnoses += found
-                    if not collector.brains:
+                    if not director.brains:
                         break
-            speeds = {name: brain.step / brain.progress.seconds for name, brain in collector.brains.items()}
-        for brain in collector.brains.values():
+            speeds = {name: brain.step / brain.progress.seconds for name, brain in director.brains.items()}
+        for brain in director.brains.values():
             scene = Scene.of(brain.name, self._first_steps, self._settings.env_settings.num_envs)
             self.choices[brain.name] = choose(scene, {}, brain.survey.play() if brain.survey else None)[1]
-            brain.lookout.report()
+            brain.acting.lookout.report()
             self._handle([*playing.take_events(), brain.summary_due(brain.progress, is_last=True)])
         if env.screen_file:  # a few seconds of real time say nothing of that
             self.diagnoses = [one for one in self.diagnoses if one.kind != "endless episodes"]
-        connected = None if collector.seconds_connected is None else math.inf
-        self.diagnoses += self._doctor.examine_waiting(math.inf, connected, collector.brains)
+        connected = None if director.seconds_connected is None else math.inf
+        self.diagnoses += self._doctor.examine_waiting(math.inf, connected, director.brains)
         return [
             line
-            for name, brain in collector.brains.items()
+            for name, brain in director.brains.items()
             for line in self._describe(brain, speeds.get(name, 0))
         ]
 

@@ -92,14 +92,14 @@ class Evaluation:
             while True:
                 goes_on = playing.goes_on() and not is_stopped()
                 # In this order, so that every episode that ended before those is among the events.
-                oldest_open = playing.collector.oldest_open_serials()
+                oldest_open = playing.director.collector.oldest_open_serials()
                 for event in playing.take_events():
                     if isinstance(event, EpisodesCompleted):
                         firsts[event.behavior].add(event.episodes)
                     self._emit(event)
                 for behavior, serial in oldest_open.items():
                     firsts[behavior].settle(serial)
-                if firsts and all(firsts[name].is_complete for name in playing.collector.announced):
+                if firsts and all(firsts[name].is_complete for name in playing.director.announced):
                     return {behavior: score(first.settled) for behavior, first in firsts.items()}
                 progress = _progress(firsts, episode_count)
                 if not goes_on:

@@ -9,17 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from communicator.game import Game, Steps
+from communicator.game import Steps
 from trainer.collect.brain import Brain, Standing
-from trainer.collect.collector import Collector
 from trainer.collect.curriculum import Curriculum, CurriculumState
+from trainer.collect.director import Director
 from trainer.collect.policy import Player
+from trainer.collect.pool import Pool
 from trainer.collect.self_play import League
 from trainer.collect.survey import Survey
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.settings import RunSettings
 from trainer.events import BehaviorAppeared, Event, Progress
-from trainer.run.games import NO_EXTRAS, Extras, create_games, started_games
+from trainer.run.games import NO_EXTRAS, Extras, create_games
 
 _SECONDS_BETWEEN_CHECKS = 0.05
 
@@ -41,25 +42,25 @@ class Playing:
         emit = self._events.put
         self._curriculum = Curriculum(settings.environment_parameters or {}, lessons, seed, emit)
         self._league = League(emit)
-        self.collector = Collector(self, self._curriculum, self._league, None, emit)
-        self._games: list[Game] = []
+        self.director = Director(self, self._curriculum, self._league, None, emit)
 
     @contextlib.contextmanager
     def started(self) -> Iterator[None]:
         with contextlib.ExitStack() as cleanup:
             logs = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-            self._games = create_games(self._settings, self._seed, logs, False, self._extras)
+            games = create_games(self._settings, self._seed, logs, False, self._extras)
+            self._pool = Pool(games, self.director.collector, len(games))
             try:
-                with started_games(self._games, self.collector, cleanup):
+                with self._pool.started(cleanup):
                     yield
             finally:
-                while not self.collector.close():
+                while not self.director.collector.close():
                     time.sleep(_SECONDS_BETWEEN_CHECKS)
 
     def goes_on(self) -> bool:
         """Waits a moment. False once every game has quit."""
         time.sleep(_SECONDS_BETWEEN_CHECKS)
-        return any([game.is_running() for game in self._games])  # noqa: C419  (each must be asked)
+        return self._pool.are_running()
 
     def take_events(self) -> list[Event]:
         return [self._events.get() for _ in range(self._events.qsize())]

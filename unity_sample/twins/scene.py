@@ -1,5 +1,6 @@
 """Plays a twin against a trainer, in the order in which Unity's Academy does things."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
@@ -36,7 +37,13 @@ class Scene(ABC):
         """Advance to the next decision. Returns the rewards, and whose episode is done."""
 
 
-def play(scene: Scene, agent_count: int, client: Client, on_episode: Callable[[int, float], None]) -> None:
+def play(
+    scene: Scene,
+    agent_count: int,
+    client: Client,
+    on_episode: Callable[[int, float], None],
+    step_seconds: float = 0,
+) -> None:
     """Runs until the trainer leaves. `on_episode` gets the steps so far and the episode's reward."""
     agents = np.arange(agent_count)
     decisions = np.full(agent_count, DECISION, np.int8)
@@ -62,6 +69,8 @@ def play(scene: Scene, agent_count: int, client: Client, on_episode: Callable[[i
             continue
         actions = Actions(*map(np.concatenate, zip(*reply, strict=True))) if scene.rival else reply[0]
         rewards[:], done = scene.act(actions)
+        if step_seconds > 0:
+            time.sleep(step_seconds)
         steps += agent_count
         episode_rewards += rewards
         episode_lengths += 1

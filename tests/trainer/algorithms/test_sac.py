@@ -113,7 +113,7 @@ def test_a_resume_makes_no_burst_of_updates_and_first_refills_a_replay_that_is_l
     training = training_with("sac", batch_size=8, steps_per_update=1, save_replay_buffer=saves_replay)
     for _ in range(30):
         training.respond(make_steps(EITHER, AGENTS))
-    save(training.learners["Test"], RunFolder(tmp_path), training.collector.brains["Test"].standing())
+    save(training.learners["Test"], RunFolder(tmp_path), training.director.brains["Test"].standing())
 
     resumed = training_with("sac", batch_size=8, steps_per_update=1)
     resumed.checkpoint = RunFolder(tmp_path).checkpoint("Test")

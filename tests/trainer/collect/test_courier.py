@@ -32,10 +32,10 @@ class SlowTraining(Training):
 
     def answer(self):
         self.requests[-1][2].set_result(self.learners["Test"].acting_graph())
-        wait_until(self.collector.brains["Test"]._courier._errand.done)
+        wait_until(self.director.brains["Test"]._courier._errand.done)
 
     def scalars(self):
-        brain = self.collector.brains["Test"]
+        brain = self.director.brains["Test"]
         return brain.summary_due(brain.progress).scalars
 
 

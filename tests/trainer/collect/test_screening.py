@@ -36,7 +36,7 @@ def test_a_broken_value_is_traced_to_its_source(fields, message):
 def test_a_huge_observation_is_broken_unless_every_network_normalizes_it(changes, is_broken):
     training = Training(make_settings(**changes))
     training.respond(make_steps(make_spec(), [0], observations=[[[3e38]]]))
-    assert (len(training.notices()), training.collector.brains["Test"].step) == (is_broken, not is_broken)
+    assert (len(training.notices()), training.director.brains["Test"].step) == (is_broken, not is_broken)
 
 
 def test_a_game_that_sends_nothing_else_is_refused_and_the_warnings_thin_out():
@@ -79,7 +79,7 @@ def test_no_step_touches_a_broken_record_and_only_whole_episodes_count(trainings
                 lengths[agent] = length + 1
     assert [episode.length for episode in training.episodes()] == expected
     if any(value for records in exchanges for _, _, value in records):
-        taken = training.collector.brains["Test"]._courier._rollout.take(np.zeros(0, int))
+        taken = training.director.brains["Test"]._courier._rollout.take(np.zeros(0, int))
         rows = taken.rows_with_outcome()
         assert len(rows) == steps and taken.rewards[rows].all() and taken.rewards[rows + 1].all()
         assert np.isfinite(taken.total_rewards()).all()

@@ -27,7 +27,7 @@ def test_only_the_learning_team_counts_and_its_results_move_both_ratings():
             SPEC, range(4), [DONE, INTERRUPTED, INTERRUPTED, DONE], [2, 1, 0, 0], group_rewards=[-1, 0, 0, -1]
         )
     )
-    brain = training.collector.brains["Test"]
+    brain = training.director.brains["Test"]
     gain = 0.5 - 1 / (1 + 10 ** (-1 / 400))  # a win against an equal, then a loss from 1 ahead
     assert brain.summary_due(brain.progress).scalars == pytest.approx(
         {
@@ -55,10 +55,10 @@ def test_teams_take_turns_with_a_reset_and_a_finished_behavior_gives_way():
         for team, behavior in enumerate("AB"):
             training.respond(make_steps(SPEC, range(10), team=team, behavior=behavior))
         if orders := training.collector.take_orders(0):
-            changes.append((orders.reset, *(brain.step for brain in training.collector.brains.values())))
+            changes.append((orders.reset, *(brain.step for brain in training.director.brains.values())))
     assert changes == [(True, 20, 0), (True, 20, 20), (True, 30, 20)]
-    assert training.collector.brains["B"].is_finished
-    assert len(training.collector.brains["B"].standing().self_play.snapshots) == 3
+    assert training.director.brains["B"].is_finished
+    assert len(training.director.brains["B"].standing().self_play.snapshots) == 3
 
 
 @pytest.mark.parametrize("rival", ["Test", "Rival"])
@@ -69,7 +69,7 @@ def test_a_team_that_stops_acting_is_named_and_passed_over(rival):
     for _ in range(35):
         training.respond(make_steps(SPEC, range(1000)))
         training.collector.take_orders(0)
-    assert training.collector.brains["Test"].is_finished
+    assert training.director.brains["Test"].is_finished
     assert training.league.is_idle(rival) == (rival == "Rival")
     assert sum(f"Team 7 ({rival}) has not acted" in text for text in training.notices()) == 1
 
@@ -118,7 +118,7 @@ def test_in_a_turn_based_game_the_last_snapshot_beats_the_first(algorithm, names
     for _ in range(160):
         play_nim(choose, finish, random)
         training.collector.take_orders(0)
-    first, *_, last = training.collector.brains["Test"].standing().self_play.snapshots
+    first, *_, last = training.director.brains["Test"].standing().self_play.snapshots
 
     def win_rate(*sides):
         policies = [Policy(NIM, side.graph, random, deterministic=False) for side in sides]

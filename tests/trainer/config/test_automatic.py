@@ -86,7 +86,7 @@ def test_the_survey_of_one_episode(rewards, ending, expected):
     training, spec = training_with("ppo"), make_spec()
     for reward, kind in zip([0, *rewards], [0, 0, 0, ending], strict=True):
         training.respond(make_steps(spec, [0], kind, reward))
-    assert training.collector.brains["Test"].survey.play() == expected
+    assert training.director.brains["Test"].survey.play() == expected
 
 
 def test_a_given_size_sets_the_other():
@@ -102,7 +102,7 @@ def test_the_start_of_an_episode_proves_nothing(reward):
     training, verdicts = training_with("ppo"), []
     for step in range(151):
         training.respond(make_steps(make_spec(), [0], rewards=reward(step)))
-        verdicts.append(any(training.collector.brains["Test"].survey.play()[2:]))
+        verdicts.append(any(training.director.brains["Test"].survey.play()[2:]))
     assert verdicts == [False] * 150 + [True]
 
 

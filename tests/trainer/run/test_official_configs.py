@@ -87,7 +87,7 @@ def test_it_trains_for_a_few_updates_and_exports(path, tmp_path, monkeypatch):
         if all(training.update_count(name) >= 2 for name in behaviors):
             break
     assert all(np.isfinite(training.metric(tag)).all() for tag in training.metric_tags())
-    for name, brain in training.collector.brains.items():
+    for name, brain in training.director.brains.items():
         assert training.update_count(name) >= 2
         save(training.learners[name], RunFolder(tmp_path), brain.standing())
         onnx.checker.check_model(RunFolder(tmp_path).model(name), full_check=True)

@@ -179,7 +179,7 @@ def test_a_checkpoint_that_the_run_never_listed_is_not_pruned(folder):
 def play_and_save(training, folder, numbered=()):
     for _ in range(8):
         training.respond(make_steps(make_spec(), AGENTS))
-    snapshot = training.learners["Test"].snapshot(Standing(Progress(training.collector.brains["Test"].step)))
+    snapshot = training.learners["Test"].snapshot(Standing(Progress(training.director.brains["Test"].step)))
     SaveWriter(folder, training.events.append).write({"Test": snapshot}, numbered, CurriculumState())
     return {path.name: path.stat().st_mtime_ns for path in folder.replay("Test").glob("*")}
 

@@ -1,0 +1,1 @@
+"""`trainer sweep`: searches the ranges in a config for its best settings."""

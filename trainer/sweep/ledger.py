@@ -1,0 +1,108 @@
+"""A sweep's folder, and its record of the trials."""
+
+import contextlib
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import filelock
+from pydantic import BaseModel, ValidationError
+
+from trainer.config.differences import differences
+from trainer.config.loading import saved_settings
+from trainer.config.settings import RunSettings
+from trainer.config.sweep import Sweep, SweepSettings
+from trainer.errors import TrainerError
+from trainer.storage.files import write_atomically
+from trainer.storage.folder import RunFolder
+
+# Where and how quickly trials run may change when a sweep is resumed.
+_COMPARED = ("behaviors.", "environment_parameters", "env_settings.env_path", "env_settings.env_args")
+
+
+class Trial(BaseModel):
+    number: int  # 0 is the config as it is written
+    values: dict[str, Any]
+    state: Literal["running", "complete", "pruned", "failed"] = "running"
+    stages: dict[int, float] = {}  # how its first seed did in each fifth of its training
+    scores: list[float] = []  # for each seed so far
+    error: str | None = None
+
+    @property
+    def score(self) -> float:
+        return statistics.fmean(self.scores)
+
+
+class _Record(BaseModel):
+    format: Literal[1] = 1
+    sweep: SweepSettings
+    trials: list[Trial] = []
+
+
+class Ledger:
+    def __init__(self, sweep: Sweep, base: RunSettings) -> None:
+        self.path = base.checkpoint_settings.run_path
+        self.best_config, self.report = self.path / "best.yaml", self.path / "report.html"
+        self.ranking = self.path / "ranking.txt"
+        self._file, self._base_file = self.path / "sweep.json", self.path / "base.yaml"
+        self._base, self._record = base, _Record(sweep=sweep.settings)
+
+    @property
+    def trials(self) -> list[Trial]:
+        return self._record.trials
+
+    def run_id_of(self, trial: Trial, seed: int) -> str:
+        return f"{self._base.checkpoint_settings.run_id}/trial-{trial.number}/seed-{seed}"
+
+    def folder_of(self, trial: Trial, seed: int) -> Path:
+        return self._base.checkpoint_settings.path_of(self.run_id_of(trial, seed))
+
+    @contextlib.contextmanager
+    def opened(self, resume: bool) -> Iterator[None]:
+        if resume and not self._file.is_file():
+            raise TrainerError(
+                f"There is no sweep in {self.path} to resume. Check --run-id and --results-dir."
+            )
+        if not resume and self._file.is_file():
+            raise TrainerError(
+                f"{self.path} already holds a sweep. Continue it with --resume, or choose another --run-id."
+            )
+        if not resume and RunFolder(self.path).has_results():
+            raise TrainerError(f"{self.path} holds a run. Give the sweep another --run-id.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / "lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise TrainerError(f"Another sweep is writing to {self.path}. Stop it first.") from None
+        with lock:
+            if resume:
+                self._take_over()
+            write_atomically(self._base_file, self._base.to_yaml().encode())
+            yield
+
+    def save(self) -> None:
+        write_atomically(self._file, self._record.model_dump_json(indent=1).encode())
+
+    def _take_over(self) -> None:
+        try:
+            earlier = _Record.model_validate_json(self._file.read_bytes())
+        except ValidationError:
+            raise TrainerError(
+                f"{self._file} is damaged, or from a later release. Upgrade, or choose another --run-id."
+            ) from None
+        if all(trial.state == "failed" and not trial.scores for trial in earlier.trials):
+            return  # nothing was measured, so whatever made it fail may be put right
+        then, now = earlier.sweep, self._record.sweep
+        changes = [f"sweep.{key}" for key, value in then if key != "trials" and value != getattr(now, key)]
+        if before := saved_settings(self._base_file):
+            names = {*before.behaviors, *self._base.behaviors, "(any other)"}
+            changes += [
+                one for one in differences(before, self._base, sorted(names)) if one.startswith(_COMPARED)
+            ]
+        if changes:
+            start = "New trials could not be compared with the earlier ones, since these have changed:"
+            raise TrainerError(
+                "\n  ".join([start, *changes]) + "\nPut them back, or choose another --run-id."
+            )
+        self._record.trials = earlier.trials

@@ -1,0 +1,198 @@
+"""Runs a sweep's trials, several at a time, here or on Ray."""
+
+import contextlib
+import shutil
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from communicator.errors import GameError
+from trainer.config.settings import RunSettings
+from trainer.config.sweep import Sweep
+from trainer.cores import usable_cores
+from trainer.errors import TrainerError
+from trainer.events import Emit, Notice
+from trainer.insight import metrics
+from trainer.run.games import create_games
+from trainer.spread import cluster
+from trainer.spread.links import ChildLink, Link, Lost, have_done
+from trainer.spread.luggage import Luggage
+from trainer.spread.parcel import Parcel, Piece
+from trainer.spread.station import Arrived
+from trainer.sweep.ledger import Ledger, Trial
+from trainer.sweep.outcome import publish, result_of, shown
+from trainer.sweep.search import Search
+from trainer.sweep.trial import STAGES, Attempt, Scoring, Stages
+
+_MAX_LOSSES = 3  # of one trial's process or node
+_FAILURES_TO_GIVE_UP = 3  # if none has been scored
+_SECONDS_BETWEEN_CHECKS = 0.1
+
+
+class SweepRunner:
+    def __init__(self, sweep: Sweep, base: RunSettings, parallel: int | None, emit: Emit) -> None:
+        self._sweep, self._base, self._parallel, self._emit = sweep, base, parallel, emit
+        self._ledger = Ledger(sweep, base)
+        self._lock = threading.Lock()  # for the ledger and the search
+        self._is_stopping, self._failure = False, list[Exception]()
+        self._waiting_links: set[Link] = set()  # whose stations have yet to start
+        blocks = filter(None, [base.default_settings, *base.behaviors.values()])
+        metric = sweep.settings.metric or (metrics.ELO.tag if any(one.self_play for one in blocks) else None)
+        self._scoring = Scoring(metric, sweep.settings.behavior, sweep.settings.episodes)
+        has_lessons = any(one.criteria for one in (base.environment_parameters or {}).values())
+        # The reward falls with each harder lesson, so a good trial would look bad.
+        self._prunes = sweep.settings.prune and bool(metric or not has_lessons)
+
+    def request_stop(self) -> None:
+        self._is_stopping = True
+
+    def run(self) -> str:
+        """Returns the ranking."""
+        env, sweep, ledger = self._base.env_settings, self._sweep, self._ledger
+        if env.is_launched_by_hand:
+            raise TrainerError("A sweep launches its game many times. Build it, and name it with --env.")
+        create_games(self._base, 0, ledger.path, is_training=True)  # for its checks
+        with contextlib.ExitStack() as cleanup:
+            count = self._find_room(cleanup)
+            cleanup.enter_context(ledger.opened(self._base.checkpoint_settings.resume))
+            self._search = Search(sweep.ranges, sweep.settings.goal, env.drawn_seed(), ledger.trials)
+            self._unfinished = [trial for trial in ledger.trials if trial.state in ("running", "failed")]
+            self._announce(count)
+            threads = [threading.Thread(target=self._work, daemon=True) for _ in range(count)]
+            for thread in threads:
+                thread.start()
+            while any(thread.is_alive() for thread in threads):
+                for link in self._waiting_links.copy() if self._is_stopping else ():
+                    link.close()
+                time.sleep(_SECONDS_BETWEEN_CHECKS)
+            if self._failure:
+                raise self._failure[0]
+            ending = "\nStopped. The same command with --resume goes on." * self._is_stopping
+            return publish(sweep, ledger) + ending
+
+    def _find_room(self, cleanup: contextlib.ExitStack) -> int:
+        """Returns how many trials run at once. Each has a core for its learner, and one for each game."""
+        env, cpus = self._base.env_settings, [usable_cores()]
+        if env.screen_file and (env.ray or (self._parallel or 1) > 1):
+            raise TrainerError(
+                "A screen game has this one screen and keyboard. Leave out --ray and --parallel."
+            )
+        self._open_link: Callable[[], Link]
+        if env.ray:
+            nodes = cleanup.enter_context(cluster.connected(env.ray))
+            cpus = nodes.node_cpus() or [env.num_envs + 1]
+        each = min(env.num_envs + 1, max(cpus))
+        count = 1 if env.screen_file else self._parallel or sum(one // each for one in cpus)
+        count = min(count, self._sweep.settings.trials)
+        self._cores = each if env.ray else max(1, cpus[0] // count)
+        self._open_link = (lambda: nodes.open_link(each)) if env.ray else ChildLink
+        return count
+
+    def _announce(self, count: int) -> None:
+        settings, done = self._sweep.settings, len(self._ledger.trials) - len(self._unfinished)
+        score = self._scoring.metric or f"mean reward of {settings.episodes} new episodes"
+        text = (
+            f"Sweep {self._ledger.path}: {settings.trials} trials, {done} of them done, {count} at a time. "
+            f"Each trains with seed {', '.join(map(str, settings.seeds))}, and its score is the {score}."
+        )
+        self._emit(Notice(text))
+
+    def _work(self) -> None:
+        try:
+            while trial := self._next_trial():
+                self._carry_out(trial)
+        except Exception as error:  # raised again by the main thread
+            self._failure.append(error)
+            self._is_stopping = True
+
+    def _next_trial(self) -> Trial | None:
+        with self._lock:
+            trials = self._ledger.trials
+            if self._is_stopping or not (self._unfinished or len(trials) < self._sweep.settings.trials):
+                return None
+            if self._unfinished:
+                self._search.reopen(trial := self._unfinished.pop(0))
+                trial.state, trial.error = "running", None
+            else:
+                trials.append(trial := self._search.draw(len(trials)))
+            self._ledger.save()
+        values = ", ".join(f"{key} {shown(value)}" for key, value in trial.values.items())
+        self._emit(Notice(f"Trial {trial.number} begins: {values or 'the config as it is written'}."))
+        return trial
+
+    def _carry_out(self, trial: Trial) -> None:
+        seeds, error = self._sweep.settings.seeds, None
+        try:
+            for seed in seeds[len(trial.scores) :]:
+                if (score := self._train(trial, seed)) is None:
+                    break
+                with self._lock:
+                    trial.scores.append(score)
+                    self._ledger.save()
+        except (TrainerError, GameError) as failure:
+            error = str(failure)
+        with self._lock:
+            if error or len(trial.scores) == len(seeds):
+                trial.state, trial.error = "failed" if error else "complete", error
+            if trial.state == "running":
+                return
+            self._search.close(trial)
+            self._ledger.save()
+            states = [one.state for one in self._ledger.trials if one.state != "running"]
+        self._emit(Notice(f"Trial {trial.number}: {result_of(trial)}. {error or ''}".strip(), bool(error)))
+        if set(states) == {"failed"} and len(states) >= min(
+            _FAILURES_TO_GIVE_UP, self._sweep.settings.trials
+        ):
+            raise TrainerError(
+                f"Every trial so far has failed. Put that right, and use --resume. The last: {error}"
+            )
+
+    def _train(self, trial: Trial, seed: int) -> float | None:
+        settings = self._sweep.settings_with(trial.values)
+        env, flags, folder = (
+            settings.env_settings,
+            settings.checkpoint_settings,
+            self._ledger.folder_of(trial, seed),
+        )
+        luggage = Luggage.of_run(settings) if env.ray else None
+        env.seed, env.ray, env.base_port = seed, None, None
+        flags.results_dir, flags.run_id = (
+            str(flags.path_of("").absolute()),
+            self._ledger.run_id_of(trial, seed),
+        )
+        flags.resume = False
+        attempt = Attempt(settings.model_dump(mode="json"), self._scoring, self._cores)
+        folder.mkdir(parents=True, exist_ok=True)
+
+        def answer_to(question: Arrived | Parcel | Piece | Stages) -> Any:
+            self._waiting_links.discard(link)
+            if isinstance(question, Parcel):  # from a node that began anew, not seeing this folder
+                shutil.rmtree(folder)
+            elif isinstance(question, Piece):
+                question.write(folder)
+            elif isinstance(question, Stages) and not trial.scores:
+                self._follow(trial, question)
+            return self._is_stopping or trial.state == "pruned"
+
+        for _ in range(_MAX_LOSSES):
+            with contextlib.closing(self._open_link()) as link:
+                self._waiting_links.add(link)
+                try:
+                    score = have_done(attempt, link, luggage, answer_to)
+                    return None if trial.state == "pruned" else score
+                except Lost as loss:
+                    if self._is_stopping or trial.state == "pruned":
+                        return None
+                    self._emit(Notice(f"Trial {trial.number} was cut short: {loss}.", is_warning=True))
+                finally:
+                    self._waiting_links.discard(link)
+        raise TrainerError(f"It was cut short {_MAX_LOSSES} times. If memory ran out, lower --parallel.")
+
+    def _follow(self, trial: Trial, stages: Stages) -> None:
+        with self._lock:
+            for stage in sorted(stages.means.keys() - trial.stages.keys()):
+                trial.stages[stage] = stages.means[stage]
+                if self._search.is_hopeless(trial, stage) and self._prunes and stage < STAGES:
+                    trial.state = "pruned"
+                self._ledger.save()

@@ -23,7 +23,7 @@ from benchmarks.tables import print_header, print_row
 HEAD = "10.77.0.1"
 ADDRESS = f"{HEAD}:6379"
 _CONFIG = Path(__file__).parents[1] / "configs" / "balance.yaml"
-_STEPS, _STEP_OF_LOSS = 200_000, 24_000
+_STEPS, _STEP_OF_LOSS = 150_000, 24_000
 # The head's API server would ask cloud providers' metadata addresses where it is.
 _RAY = """
 import sys, unittest.mock, ray.scripts.scripts
@@ -131,6 +131,24 @@ def measure(folder: Path, cleanup: contextlib.ExitStack) -> None:
         _report(f"Resumed on {title}", work, "cut", "")
 
 
+def sweep(work: Path) -> None:
+    """Three trials, interrupted once. Their runs must come home from the nodes."""
+    command = [OURS.with_name("trainer"), "sweep", "sweep.yaml", "--env", "game.x86_64", "--ray", ADDRESS]
+    (work / "sweep.yaml").write_text(
+        _CONFIG.with_stem("sweep").read_text().replace("trials: 20", "trials: 3")
+    )
+    with (log := work / "sweep.txt").open("w") as output:
+        process = psutil.Popen(command, cwd=work, stdout=output, stderr=output)
+        wait_for(process, log, "Trial 2 begins")
+        time.sleep(7)
+        process.terminate()
+        process.wait()
+        subprocess.run([*map(str, command), "--resume"], cwd=work, stdout=output, stderr=output, check=True)
+    runs = [path.read_text() for path in work.glob("results/sweep/*/*/console.log")]
+    resumed = sum("resumes at" in one for one in runs)
+    print(f"\n{log.read_text()}\n{len(runs)} runs came home, of which {resumed} resumed.")
+
+
 def main() -> None:
     argparse.ArgumentParser(prog="python -m benchmarks.nodes", description=__doc__).parse_args()
     if os.getpid() != 1:
@@ -139,6 +157,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name, contextlib.ExitStack() as cleanup:
         os.environ["RAY_TMPDIR"] = name
         measure(Path(name), cleanup)
+        sweep(Path(name, "work"))
 
 
 if __name__ == "__main__":

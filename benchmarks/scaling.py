@@ -5,6 +5,7 @@ import dataclasses
 import statistics
 import time
 from collections import Counter
+from typing import Any
 
 import psutil
 
@@ -95,7 +96,7 @@ def measure_costs() -> None:
     titles = "Bytes from collectors", "Bytes to each", "Collector, µs", "Main process, µs", "Learner, µs"
     print_header("For each step", *titles)
     for name in ("12-agents", "large-network", "sac", "pixels"):
-        changes = ROWS[name].changes | {"max_steps": 10**8}
+        changes: dict[str, Any] = ROWS[name].changes | {"max_steps": 10**8}
         changes["hyperparameters"] = changes.get("hyperparameters", {}) | {"learning_rate": 1e-9}
         row = dataclasses.replace(ROWS[name], changes=changes, games=8, cores=_CORES_FOR_FOUR_COLLECTORS)
         with running(OURS, row, seed=1) as run:

@@ -4,6 +4,7 @@ import pickle
 import pkgutil
 import sys
 import traceback
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,9 +40,11 @@ def pack(value: object) -> bytes:
         ) from error
 
 
-def unpack(packed: bytes) -> Any:
+def unpack(packed: bytes, copies: Mapping[str, str] | None = None) -> Any:
+    """`copies` are this machine's folders that stand for some of the sender's."""
     folders, value = pickle.loads(packed)
-    sys.path[:] = dict.fromkeys([*folders, *sys.path])  # so that a name means what it did to the sender
+    # So that a name means what it did to the sender.
+    sys.path[:] = dict.fromkeys((copies or {}).get(folder, folder) for folder in [*folders, *sys.path])
     return pickle.loads(value)
 
 

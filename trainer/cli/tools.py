@@ -233,15 +233,13 @@ def _sweep(arguments: argparse.Namespace) -> None:
     from trainer.config.sweep import Sweep
 
     overrides = overrides_of(arguments)
-    base = load_settings(arguments.config, overrides, ask, is_for_a_run=False)
+    load_settings(arguments.config, overrides, ask, is_for_a_run=False)  # which asks before a stranger's game
     sweep = Sweep(arguments.config, overrides)
-    if "run_id" not in base.checkpoint_settings.model_fields_set:
-        base.checkpoint_settings.run_id = "sweep"
     from trainer.sweep.runner import SweepRunner
 
-    runner = SweepRunner(sweep, base, arguments.parallel, _say)
+    runner = SweepRunner(sweep, arguments.parallel, _say)
     with stop_on_interrupt(runner.request_stop):
-        _print([runner.run()])
+        _print([runner.run(bool(arguments.resume))])
 
 
 TOOLS = {

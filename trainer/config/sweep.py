@@ -18,6 +18,7 @@ from trainer.errors import TrainerError
 
 MAX_TRIALS, MAX_SEEDS = 10_000, 100
 _EXAMPLE = "such as 'learning_rate: {min: 1e-5, max: 1e-2}' or 'batch_size: [64, 256, 1024]'"
+_ANEW = Override("resume", False, "the sweep")  # resuming it must not change how a trial starts
 _NOT_SWEPT = {"seed", "ray", "base_port", "env_path", *CheckpointSettings.model_fields}
 
 
@@ -60,7 +61,7 @@ class Sweep:
     """A config with ranges. Every bound and choice is checked at once, and not hours into the search."""
 
     def __init__(self, path: Path, overrides: Sequence[Override]) -> None:
-        self._written, self._overrides = read_file(path), overrides
+        self._written, self._overrides = read_file(path), [*overrides, _ANEW]
         section = self._written.get(SWEEP_SECTION) or {}
         try:
             self.settings = SweepSettings.model_validate(section)

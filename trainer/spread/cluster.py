@@ -1,9 +1,11 @@
 """Stations as Ray actors."""
 
+import atexit
 import contextlib
 import importlib.util
 import logging
 import os
+import queue
 import signal
 import socket
 import threading
@@ -18,7 +20,7 @@ from trainer.spread.links import Lost
 from trainer.spread.station import Station
 
 LOCAL = "local"
-_SECONDS_TO_CONNECT = 10
+_SECONDS_TO_CONNECT, _SECONDS_TO_JOIN = 10, 30
 
 
 class Cluster:
@@ -72,9 +74,9 @@ def connected(address: str) -> Iterator[Cluster]:
     if ray.is_initialized():  # by the program that calls us, which also ends it
         yield Cluster(ray, address == LOCAL)
         return
+    with _keeping_our_signal_handler():
+        _start_here(ray) if address == LOCAL else _join(ray, address)
     try:
-        with _keeping_our_signal_handler():
-            _start_here(ray) if address == LOCAL else _join(ray, address)
         yield Cluster(ray, address == LOCAL)
     finally:
         ray.shutdown()
@@ -93,17 +95,30 @@ def _start_here(ray: Any) -> None:
 
 
 def _join(ray: Any, address: str) -> None:
+    """From a thread, since Ray tries for many minutes if something else answers at that address."""
+    outcomes = queue.SimpleQueue[str]()
+
+    def join() -> None:
+        try:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+            outcomes.put("")
+        except Exception as error:  # of many classes
+            outcomes.put(" ".join(f"{error}".split()) or repr(error))
+
+    threading.Thread(target=join, daemon=True).start()
     try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except Exception as error:  # of many classes
+        cause = outcomes.get(timeout=_SECONDS_TO_JOIN)
+    except queue.Empty:
+        atexit.unregister(ray.shutdown)  # which would wait for that thread
+        cause = f"it has not let us in after {_SECONDS_TO_JOIN} seconds."
+    if cause:
         raise TrainerError(
-            f"Cannot join the Ray cluster at {address}: {' '.join(str(error).split())}\n"
-            "Run this on one of its nodes, with the same versions of Python and Ray."
-        ) from error
+            f"Cannot join the Ray cluster at {address}: {cause}\nGive the address that 'ray start --head' "
+            "printed, and run this on one of the nodes, with the same versions of Python and Ray."
+        )
 
 
 def _require_an_answer(address: str) -> None:
-    """Ray would try for many minutes."""
     try:
         parts = urlsplit(address if "//" in address else f"//{address}")
         if not (parts.hostname and parts.port):

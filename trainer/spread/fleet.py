@@ -25,7 +25,7 @@ from trainer.storage.folder import RunFolder
 _MAX_FALSE_STARTS = 5  # in a row
 _SECONDS_TO_QUIT = 8.0  # its games have five of them
 _SECONDS_TO_FIND_ROOM = 15.0
-_SECONDS_OF_GRACE = 10.0  # beside timeout_wait, since ending a game that hangs delays a report
+_SHARE_OF_TIMEOUT, _LEAST_SILENCE = 1 / 3, 5.0  # an outpost reports several times a second
 _LONGEST_GAP_IN_WATCH = 1.0  # a longer one means that the trainer was suspended, or the machine slept
 
 
@@ -87,8 +87,10 @@ class Fleet:
         return is_any_alive
 
     def _end_the_silent(self) -> None:
+        """Ray takes a minute to notice that a node is gone."""
+        limit = max(_SHARE_OF_TIMEOUT * self._env.timeout_wait, _LEAST_SILENCE)
         for post in self._posts:
-            is_silent = (post.seconds_waited or 0) > self._env.timeout_wait + _SECONDS_OF_GRACE
+            is_silent = (post.seconds_waited or 0) > limit
             if is_silent and post.link and post.liaison and post.liaison.is_active and not post.is_told_of:
                 post.is_told_of = True
                 post.link.close()
@@ -147,7 +149,7 @@ class Fleet:
         with contextlib.closing(self._placement.open_link(len(post.games))) as post.link:
             post.liaison, post.seconds_waited, post.has_arrived, post.is_told_of = liaison, 0.0, False, False
             try:
-                have_done(job, post.link, luggage, answer_to)
+                have_done(job, post.link, answer_to, self._emit, luggage)
             finally:
                 liaison.leave()
 

@@ -4,12 +4,14 @@ import contextlib
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from communicator import user_code
 from communicator.processes import Child
+from trainer.events import Emit, Notice
 from trainer.spread.luggage import Luggage
+from trainer.spread.parcel import Parcel, Piece
 from trainer.spread.station import Ended, Errand, Job, NextPiece, installed_version
 
 
@@ -49,17 +51,33 @@ class ChildLink:
             pass
 
 
-def have_done(job: Job, link: Link, luggage: Luggage | None, answer_to: Callable[[Any], Any]) -> Any:
-    """Answers the job's questions until it ends, and returns its result."""
+def have_done(
+    job: Job,
+    link: Link,
+    answer_to: Callable[[Any], Any],
+    emit: Emit,
+    luggage: Luggage | None = None,
+    extra: Parcel | None = None,
+) -> Any:
+    """Answers the job's questions until it ends, and returns its result. It can fetch only these files."""
     answer: Any = Errand(installed_version(), luggage, user_code.pack(job))
-    pieces = [parcel.pieces() if parcel else iter(()) for parcel in luggage[:2]] if luggage else []
+    parcels = [luggage.working_folder, luggage.build, extra] if luggage else []
+    offered = {parcel.digest: _announced(parcel, parcel is not extra, emit) for parcel in parcels if parcel}
     while True:
         match question := pickle.loads(link.swap(pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))):
             case Ended(result, error):
                 if error:
                     raise error
                 return result
-            case NextPiece(of_build):
-                answer = next(pieces[of_build], None)
+            case NextPiece(digest):
+                answer = next(offered[digest], None)
             case _:
                 answer = answer_to(question)
+
+
+def _announced(parcel: Parcel, is_worth_telling: bool, emit: Emit) -> Iterator[Piece]:
+    if parcel.entries and is_worth_telling:
+        names = dict.fromkeys(entry.name.partition("/")[0] for entry in parcel.entries)
+        size = sum(entry.size for entry in parcel.entries) / 1e6
+        emit(Notice(f"Copying {size:,.1f} MB from {parcel.root} to a node: {', '.join(names)}."))
+    yield from parcel.pieces()

@@ -2,11 +2,11 @@
 
 import glob
 import os
-import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from communicator import user_code
 from communicator.unity.builds import find_executable
 from trainer.config.fields import code_name
 from trainer.config.settings import EnvSettings, RunSettings
@@ -35,7 +35,8 @@ class Luggage(NamedTuple):
         named = list(filter(None, code))
         if env.is_python_game and env.program:
             named.append(str(env.env_path).partition(":")[2])
-        packages = {code_name(one).partition(":")[0].partition(".")[0] for one in named}
+        modules = (code_name(one).partition(":")[0].partition(".")[0] for one in named)
+        packages = set(filter(str.isidentifier, modules))
         below = [Path(name) for name in files if not Path(name).expanduser().is_absolute()]
         patterns = [*packages, *(path.as_posix() for path in below if path.parts and ".." not in path.parts)]
         folder = Parcel.of(Path.cwd(), ["*.py"] * bool(packages) + list(map(glob.escape, patterns)))
@@ -47,8 +48,9 @@ class Luggage(NamedTuple):
         build = Parcel.of(root, [*map(glob.escape, own), *_BESIDE_A_BUILD])
         return cls(folder, build, program.relative_to(root).as_posix())
 
-    def unpack(self, working_pieces: Iterable[Piece], build_pieces: Iterable[Piece]) -> Path | None:
-        """On the node. Enters the working folder, and returns the build's executable."""
-        os.chdir(self.working_folder.local_folder(working_pieces))
-        sys.path.append(str(Path.cwd()))
-        return self.build.local_folder(build_pieces) / self.executable if self.build else None
+    def unpack(self, job: bytes, fetch: Callable[[Parcel], Iterable[Piece]]) -> tuple[Any, Path | None]:
+        """On the node. Enters the working folder, and returns the job and the build's executable."""
+        os.chdir(folder := self.working_folder.local_folder(fetch(self.working_folder)))
+        executable = self.build.local_folder(fetch(self.build)) / self.executable if self.build else None
+        # The node may have an older version of the user's code at the original's path.
+        return user_code.unpack(job, {self.working_folder.root: str(folder)}), executable

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import queue
 import tempfile
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -82,10 +83,11 @@ class Assignment(NamedTuple):
             outpost = Outpost(station, self.number)
             pool = Pool(games, outpost.collector, self.settings.env_settings.num_envs)
             cleanup.callback(outpost.send_the_rest)
+            cleanup.callback(outpost.collector.close)
+            threading.Thread(target=outpost.report_while_idle, daemon=True).start()
             with pool.started(cleanup):
                 while not outpost.collector.is_closed and pool.are_running():
                     time.sleep(_SECONDS_BETWEEN_CHECKS)
-                    outpost.report_if_idle()
 
 
 class Outpost:
@@ -116,10 +118,12 @@ class Outpost:
             self._report()
         return self._directions
 
-    def report_if_idle(self) -> None:
+    def report_while_idle(self) -> None:
         """The games may all be starting or paused, and the trainer takes silence for a loss."""
-        with self.collector.lock:
-            self.collector.follow(self.conclude())
+        while not self.collector.is_closed:
+            with self.collector.lock:
+                self.collector.follow(self.conclude())
+            time.sleep(_SECONDS_BETWEEN_REPORTS)
 
     def send_the_rest(self) -> None:
         with self.collector.lock:

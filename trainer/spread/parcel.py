@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,8 @@ import platformdirs
 from trainer.errors import TrainerError
 
 _PIECE_BYTES = 2**23
+# Hidden files may be secrets, and the others are written by a game that runs.
+_LEFT_OUT = re.compile(r"(^|/)(\.|__pycache__/|ML-Agents/Timers/)")
 _SECONDS_CACHED = 30 * 24 * 3600  # since a copy was last asked for
 
 
@@ -52,9 +55,12 @@ class Parcel(NamedTuple):
         """The files that match, and all that is in the folders that do."""
         matches = {path for pattern in patterns for path in root.glob(pattern)}
         paths = matches.union(*(path.rglob("*") for path in matches if path.is_dir()))
-        names = [path.relative_to(root) for path in paths if path.is_file()]
-        kept = sorted(name.as_posix() for name in names if "__pycache__" not in name.parts)
-        return cls(str(root), tuple(Entry.of(root, name) for name in kept))
+        names = sorted(path.relative_to(root).as_posix() for path in paths if path.is_file())
+        return cls(str(root), tuple(Entry.of(root, name) for name in names if not _LEFT_OUT.search(name)))
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(repr(self).encode()).hexdigest()[:20]
 
     @property
     def is_here(self) -> bool:
@@ -78,7 +84,7 @@ class Parcel(NamedTuple):
             return Path(self.root)
         cache = platformdirs.user_cache_path("trainer", appauthor=False) / "parcels"
         cache.mkdir(parents=True, exist_ok=True)
-        folder, partial = cache / hashlib.sha256(repr(self).encode()).hexdigest()[:20], cache / "partial"
+        folder, partial = cache / self.digest, cache / "partial"
         with filelock.FileLock(cache / "lock"):  # a node's collectors all ask at once
             if not folder.is_dir():
                 for old in cache.glob("*/"):

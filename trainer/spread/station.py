@@ -9,6 +9,7 @@ import queue
 import socket
 import threading
 import traceback
+from collections.abc import Iterator
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -18,6 +19,7 @@ from communicator.errors import GameError
 from communicator.processes import take_pipes
 from trainer.errors import TrainerError
 from trainer.spread.luggage import Luggage
+from trainer.spread.parcel import Parcel, Piece
 
 
 class Job(Protocol):
@@ -36,7 +38,7 @@ class Arrived(NamedTuple):
 
 
 class NextPiece(NamedTuple):
-    of_build: bool
+    digest: str  # of a parcel
 
 
 class Ended(NamedTuple):
@@ -71,6 +73,10 @@ class Station:
     def ask(self, question: Any) -> Any:
         return self.post(question).result()
 
+    def fetch(self, parcel: Parcel) -> Iterator[Piece]:
+        digest = parcel.digest
+        return iter(lambda: self.ask(NextPiece(digest)), None)
+
     def _run(self, packed: bytes) -> None:
         try:
             self.post(Ended(self._carry_out(pickle.loads(packed))))
@@ -89,12 +95,10 @@ class Station:
                 f"{errand.version}. Install the same on every node."
             )
         self.ask(Arrived(socket.gethostname()))
-        executable = errand.luggage and errand.luggage.unpack(
-            iter(lambda: self.ask(NextPiece(of_build=False)), None),
-            iter(lambda: self.ask(NextPiece(of_build=True)), None),
-        )
-        job: Job = user_code.unpack(errand.job)
-        return job.run(self, executable or None)
+        if not errand.luggage:
+            return user_code.unpack(errand.job).run(self, None)
+        job, executable = errand.luggage.unpack(errand.job, self.fetch)
+        return job.run(self, executable)
 
 
 def serve_pipes() -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import statistics
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
@@ -42,6 +43,7 @@ class _Record(BaseModel):
 
 class Ledger:
     def __init__(self, sweep: Sweep, base: RunSettings) -> None:
+        """`base` is the config as it is written."""
         self.path = base.checkpoint_settings.run_path
         self.best_config, self.report = self.path / "best.yaml", self.path / "report.html"
         self.ranking = self.path / "ranking.txt"
@@ -91,18 +93,24 @@ class Ledger:
             raise TrainerError(
                 f"{self._file} is damaged, or from a later release. Upgrade, or choose another --run-id."
             ) from None
-        if all(trial.state == "failed" and not trial.scores for trial in earlier.trials):
-            return  # nothing was measured, so whatever made it fail may be put right
         then, now = earlier.sweep, self._record.sweep
         changes = [f"sweep.{key}" for key, value in then if key != "trials" and value != getattr(now, key)]
         if before := saved_settings(self._base_file):
+            if before.checkpoint_settings.initialize_from != self._base.checkpoint_settings.initialize_from:
+                changes.append("initialize_from")
             names = {*before.behaviors, *self._base.behaviors, "(any other)"}
             changes += [
                 one for one in differences(before, self._base, sorted(names)) if one.startswith(_COMPARED)
             ]
-        if changes:
+        if not changes:
+            self._record.trials = earlier.trials
+        elif any(trial.scores for trial in earlier.trials):
             start = "New trials could not be compared with the earlier ones, since these have changed:"
             raise TrainerError(
                 "\n  ".join([start, *changes]) + "\nPut them back, or choose another --run-id."
             )
-        self._record.trials = earlier.trials
+        else:  # whatever made them all fail may have been put right, and new trials must not resume these
+            aside = Path(tempfile.mkdtemp(prefix="unscored-", dir=self.path))
+            for folder in self.path.glob("trial-*"):
+                folder.rename(aside / folder.name)
+            self.save()

@@ -1,14 +1,11 @@
 """Runs a sweep's trials, several at a time, here or on Ray."""
 
 import contextlib
-import shutil
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
 
 from communicator.errors import GameError
-from trainer.config.settings import RunSettings
 from trainer.config.sweep import Sweep
 from trainer.cores import usable_cores
 from trainer.errors import TrainerError
@@ -18,9 +15,10 @@ from trainer.run.games import create_games
 from trainer.spread import cluster
 from trainer.spread.links import ChildLink, Link, Lost, have_done
 from trainer.spread.luggage import Luggage
-from trainer.spread.parcel import Parcel, Piece
+from trainer.spread.parcel import Piece
 from trainer.spread.station import Arrived
 from trainer.sweep.ledger import Ledger, Trial
+from trainer.sweep.loan import Returned, lent
 from trainer.sweep.outcome import publish, result_of, shown
 from trainer.sweep.search import Search
 from trainer.sweep.trial import STAGES, Attempt, Scoring, Stages
@@ -28,15 +26,20 @@ from trainer.sweep.trial import STAGES, Attempt, Scoring, Stages
 _MAX_LOSSES = 3  # of one trial's process or node
 _FAILURES_TO_GIVE_UP = 3  # if none has been scored
 _SECONDS_BETWEEN_CHECKS = 0.1
+_SECONDS_OF_IMPATIENCE = 2.0  # within which a second Ctrl+C is no decision to lose a save
 
 
 class SweepRunner:
-    def __init__(self, sweep: Sweep, base: RunSettings, parallel: int | None, emit: Emit) -> None:
+    def __init__(self, sweep: Sweep, parallel: int | None, emit: Emit) -> None:
+        base = sweep.settings_with({})
+        if "run_id" not in base.checkpoint_settings.model_fields_set:
+            base.checkpoint_settings.run_id = "sweep"
         self._sweep, self._base, self._parallel, self._emit = sweep, base, parallel, emit
         self._ledger = Ledger(sweep, base)
         self._lock = threading.Lock()  # for the ledger and the search
         self._is_stopping, self._failure = False, list[Exception]()
-        self._waiting_links: set[Link] = set()  # whose stations have yet to start
+        self._has_begun: dict[Link, bool] = {}  # for each open link: whether it has anything to save
+        self._interrupted_at: list[float] = []
         blocks = filter(None, [base.default_settings, *base.behaviors.values()])
         metric = sweep.settings.metric or (metrics.ELO.tag if any(one.self_play for one in blocks) else None)
         self._scoring = Scoring(metric, sweep.settings.behavior, sweep.settings.episodes)
@@ -45,9 +48,10 @@ class SweepRunner:
         self._prunes = sweep.settings.prune and bool(metric or not has_lessons)
 
     def request_stop(self) -> None:
+        self._interrupted_at.append(time.monotonic())
         self._is_stopping = True
 
-    def run(self) -> str:
+    def run(self, resume: bool) -> str:
         """Returns the ranking."""
         env, sweep, ledger = self._base.env_settings, self._sweep, self._ledger
         if env.is_launched_by_hand:
@@ -55,21 +59,31 @@ class SweepRunner:
         create_games(self._base, 0, ledger.path, is_training=True)  # for its checks
         with contextlib.ExitStack() as cleanup:
             count = self._find_room(cleanup)
-            cleanup.enter_context(ledger.opened(self._base.checkpoint_settings.resume))
+            cleanup.enter_context(ledger.opened(resume))
             self._search = Search(sweep.ranges, sweep.settings.goal, env.drawn_seed(), ledger.trials)
             self._unfinished = [trial for trial in ledger.trials if trial.state in ("running", "failed")]
             self._announce(count)
             threads = [threading.Thread(target=self._work, daemon=True) for _ in range(count)]
             for thread in threads:
                 thread.start()
-            while any(thread.is_alive() for thread in threads):
-                for link in self._waiting_links.copy() if self._is_stopping else ():
-                    link.close()
-                time.sleep(_SECONDS_BETWEEN_CHECKS)
+            self._wait_for(threads)
             if self._failure:
                 raise self._failure[0]
             ending = "\nStopped. The same command with --resume goes on." * self._is_stopping
             return publish(sweep, ledger) + ending
+
+    def _wait_for(self, threads: list[threading.Thread]) -> None:
+        has_told = False
+        while any(thread.is_alive() for thread in threads):
+            if self._is_stopping and not has_told:
+                has_told = True
+                self._emit(Notice("Stopping, once the running trials are saved. Ctrl+C again does not wait."))
+            times = self._interrupted_at
+            gives_up = bool(times) and times[-1] - times[0] > _SECONDS_OF_IMPATIENCE
+            for link, has_begun in self._has_begun.copy().items():
+                if gives_up or (self._is_stopping and not has_begun):
+                    link.close()
+            time.sleep(_SECONDS_BETWEEN_CHECKS)
 
     def _find_room(self, cleanup: contextlib.ExitStack) -> int:
         """Returns how many trials run at once. Each has a core for its learner, and one for each game."""
@@ -149,49 +163,45 @@ class SweepRunner:
             )
 
     def _train(self, trial: Trial, seed: int) -> float | None:
-        settings = self._sweep.settings_with(trial.values)
-        env, flags, folder = (
-            settings.env_settings,
-            settings.checkpoint_settings,
-            self._ledger.folder_of(trial, seed),
-        )
-        luggage = Luggage.of_run(settings) if env.ray else None
-        env.seed, env.ray, env.base_port = seed, None, None
-        flags.results_dir, flags.run_id = (
-            str(flags.path_of("").absolute()),
-            self._ledger.run_id_of(trial, seed),
-        )
-        flags.resume = False
-        attempt = Attempt(settings.model_dump(mode="json"), self._scoring, self._cores)
-        folder.mkdir(parents=True, exist_ok=True)
-
-        def answer_to(question: Arrived | Parcel | Piece | Stages) -> Any:
-            self._waiting_links.discard(link)
-            if isinstance(question, Parcel):  # from a node that began anew, not seeing this folder
-                shutil.rmtree(folder)
-            elif isinstance(question, Piece):
-                question.write(folder)
-            elif isinstance(question, Stages) and not trial.scores:
-                self._follow(trial, question)
-            return self._is_stopping or trial.state == "pruned"
-
         for _ in range(_MAX_LOSSES):
             with contextlib.closing(self._open_link()) as link:
-                self._waiting_links.add(link)
+                self._has_begun[link] = False
                 try:
-                    score = have_done(attempt, link, luggage, answer_to)
+                    score = self._attempt(trial, seed, link)
                     return None if trial.state == "pruned" else score
                 except Lost as loss:
                     if self._is_stopping or trial.state == "pruned":
                         return None
                     self._emit(Notice(f"Trial {trial.number} was cut short: {loss}.", is_warning=True))
                 finally:
-                    self._waiting_links.discard(link)
+                    del self._has_begun[link]
         raise TrainerError(f"It was cut short {_MAX_LOSSES} times. If memory ran out, lower --parallel.")
+
+    def _attempt(self, trial: Trial, seed: int, link: Link) -> float | None:
+        settings = self._sweep.settings_with(trial.values)
+        env, flags = settings.env_settings, settings.checkpoint_settings
+        luggage = Luggage.of_run(settings) if env.ray else None
+        env.seed, env.ray, env.base_port = seed, None, None
+        flags.results_dir, flags.run_id = (
+            str(flags.path_of("").absolute()),
+            self._ledger.run_id_of(trial, seed),
+        )
+        with lent(flags.run_path) as loan:
+
+            def answer_to(question: Arrived | Piece | Stages | Returned) -> bool:
+                if isinstance(question, Stages):
+                    self._has_begun[link] = True
+                    self._follow(trial, question)
+                elif not isinstance(question, Arrived):
+                    loan.take_back(question)
+                return self._is_stopping or trial.state == "pruned"
+
+            attempt = Attempt(settings.model_dump(mode="json"), self._scoring, self._cores, loan.parcel)
+            return have_done(attempt, link, answer_to, self._emit, luggage, loan.parcel)
 
     def _follow(self, trial: Trial, stages: Stages) -> None:
         with self._lock:
-            for stage in sorted(stages.means.keys() - trial.stages.keys()):
+            for stage in () if trial.scores else sorted(stages.means.keys() - trial.stages.keys()):
                 trial.stages[stage] = stages.means[stage]
                 if self._search.is_hopeless(trial, stage) and self._prunes and stage < STAGES:
                     trial.state = "pruned"

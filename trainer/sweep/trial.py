@@ -4,13 +4,12 @@ import contextlib
 import os
 import statistics
 import sys
-import tempfile
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trainer.api.callback import Callback
 from trainer.api.learning import learn
@@ -22,11 +21,13 @@ from trainer.config.tree import Tree
 from trainer.cores import CORES_VARIABLE
 from trainer.errors import TrainerError
 from trainer.events import Episode
+from trainer.insight import metrics
 from trainer.insight.console import print_notice
 from trainer.insight.tensorboard_log import read_scalars
 from trainer.spread.parcel import Parcel
 from trainer.spread.station import Station
 from trainer.storage.folder import RunFolder
+from trainer.sweep.loan import borrowed
 from trainer.text import quoted
 from trainer.tools.evaluate import Evaluation, Lineup
 from trainer.tools.players import UnityModel
@@ -53,6 +54,7 @@ class Attempt(NamedTuple):
     config: Tree  # whole, with the run's id and an absolute results folder
     scoring: Scoring
     cores: int
+    run_so_far: Parcel
 
     def run(self, station: Station, executable: Path | None) -> float | None:
         """None if it was told to stop."""
@@ -62,32 +64,24 @@ class Attempt(NamedTuple):
         if executable:
             settings.env_settings.env_path = str(executable)
         with contextlib.ExitStack() as cleanup:
-            if not flags.run_path.is_dir():  # which the sweep has made, so this node cannot see it
-                flags.results_dir = cleanup.enter_context(
-                    tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-                )
-                flags.run_path.mkdir(parents=True)
-                cleanup.callback(_send_home, flags.run_path, station)
+            if elsewhere := cleanup.enter_context(borrowed(self.run_so_far, flags.run_id, station)):
+                flags.results_dir = str(elsewhere)
             log = cleanup.enter_context((flags.run_path / "console.log").open("a", 1, "utf-8", "replace"))
             cleanup.enter_context(contextlib.redirect_stdout(log))
             cleanup.enter_context(contextlib.redirect_stderr(log))
             watcher = cleanup.enter_context(_Watcher(settings, self.scoring).asking(station))
-            started, start = (
-                time.monotonic(),
-                "resume" if RunFolder(flags.run_path).saved_behaviors() else "force",
-            )
+            start: dict[str, Any] = {
+                "resume" if RunFolder(flags.run_path).saved_behaviors() else "force": True
+            }
             try:
-                learn(config=settings, callbacks=watcher, **{start: True})  # type: ignore[arg-type]
-                patience = max(_FEWEST_SECONDS_TO_SCORE, 2 * (time.monotonic() - started))
-                return (
-                    None if watcher.is_halted else self._score(settings, watcher, time.monotonic() + patience)
-                )
+                learn(config=settings, callbacks=watcher, **start)
+                return None if watcher.is_halted else self._score(settings, watcher)
             except TrainerError:
                 if not watcher.is_halted:
                     raise
                 return None
 
-    def _score(self, settings: RunSettings, watcher: "_Watcher", deadline: float) -> float:
+    def _score(self, settings: RunSettings, watcher: "_Watcher") -> float:
         folder, (metric, behavior, episodes) = RunFolder(settings.checkpoint_settings.run_path), self.scoring
         names = folder.saved_behaviors()
         if not names or behavior not in (None, *names):
@@ -103,7 +97,18 @@ class Attempt(NamedTuple):
         # In the last lessons, or a trial would gain by staying in an easy one.
         lessons = CurriculumState(dict.fromkeys(settings.environment_parameters or {}, sys.maxsize))
         evaluation = Evaluation(Lineup(models, lessons), settings, False, print_notice)
-        scores = evaluation.run(episodes, lambda: watcher.is_halted or time.monotonic() > deadline)
+        patience = max(_FEWEST_SECONDS_TO_SCORE, 2 * _charted_at_the_end(folder, names, metrics.SECONDS.tag))
+        deadline = time.monotonic() + patience
+
+        def is_stopped() -> bool:
+            if time.monotonic() > deadline:
+                raise TrainerError(
+                    f"{episodes} episodes have not ended in {patience:.0f} seconds. Set the agent's "
+                    "Max Step, or under 'sweep:' lower 'episodes' or name a 'metric'."
+                )
+            return watcher.is_halted
+
+        scores = evaluation.run(episodes, is_stopped)
         if not (played := [scores[name] for name in judged if name in scores]):
             raise TrainerError(f"'{behavior}' did not appear when it was to be scored. Name a 'metric'.")
         return statistics.fmean(one["mean_reward"] + one.get("mean_group_reward", 0) for one in played)
@@ -169,10 +174,3 @@ def _charted_at_the_end(folder: RunFolder, behaviors: list[str], tag: str) -> fl
         known = quoted(sorted({tag for chart in charts for tag in chart}))
         raise TrainerError(f"The run charted no '{tag}'. Set 'metric' to one of {known}.")
     return statistics.fmean(means)
-
-
-def _send_home(folder: Path, station: Station) -> None:
-    station.ask(parcel := Parcel.of(folder, ["*"]))
-    for piece in parcel.pieces():
-        if "/replay/" not in piece.name:
-            station.ask(piece)

@@ -1,73 +1,88 @@
-"""python -m benchmarks PEER: prints the tables of docs/benchmarks.md."""
+"""python -m benchmarks PEER: prints the first tables of docs/benchmarks.md."""
 
 import argparse
 import math
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from benchmarks import ceilings
 from benchmarks.learning import measure_curve, peer_curve
-from benchmarks.rows import ROWS
-from benchmarks.running import OURS
+from benchmarks.rows import ROWS, Row
+from benchmarks.running import OURS, SB3
 from benchmarks.speed import Timing, measure_timing
 from benchmarks.tables import print_header, print_row
 
-
-def compare_speed(peer: Path, names: Iterable[str], repeats: int) -> None:
-    print_header("Row", "Steps/s, ours : peer", "Ratio (range)", "Whole run, s", "Memory, MB")
-    for name in names:
-        # In turns, so that a slow spell of the machine falls on both.
-        pairs = [
-            [measure_timing(trainer, ROWS[name], seed) for trainer in (OURS, peer)] for seed in range(repeats)
-        ]
-        ours, theirs = (
-            Timing(*map(statistics.median, zip(*side, strict=True))) for side in zip(*pairs, strict=True)
-        )
-        ratios = [first.steps_per_second / second.steps_per_second for first, second in pairs]
-        print_row(
-            name,
-            f"{ours.steps_per_second:,.0f} : {theirs.steps_per_second:,.0f}",
-            f"{statistics.median(ratios):.1f}x ({min(ratios):.1f} to {max(ratios):.1f})",
-            f"{ours.whole_seconds:.0f} : {theirs.whole_seconds:.0f}",
-            f"{ours.megabytes:.0f} : {theirs.megabytes:.0f} ({ours.megabytes / theirs.megabytes:.0%})",
-        )
+StepsToTarget = Mapping[str, tuple[float, float]]  # by row: ours, and the peer's
 
 
-def compare_learning(peer: Path, names: Iterable[str], seed_count: int) -> None:
+def compare_learning(peer: Path, names: Iterable[str], seed_count: int) -> StepsToTarget:
     print_header("Row", "Milestone", "Thousand steps, ours: mean (range)", "Peer", "Ratio")
+    seeds, to_target = range(1, seed_count + 1), {}
     for name in names:
-        seeds = range(1, seed_count + 1)
         sides = (
             [measure_curve(OURS, ROWS[name], seed) for seed in seeds],
             [peer_curve(peer, name, ROWS[name], seed) for seed in seeds],
         )
         for goal in sides[0][0]:
-            ours, theirs = ([(curve[goal] or math.inf) / 1000 for curve in curves] for curves in sides)
-            print_row(
-                name,
-                goal,
-                *(
-                    f"{statistics.mean(side):.0f} ({min(side):.0f} to {max(side):.0f})"
-                    for side in (ours, theirs)
-                ),
-                f"{statistics.mean(ours) / statistics.mean(theirs):.2f}",
+            steps = [[curve[goal] or math.inf for curve in curves] for curves in sides]
+            ours, theirs = map(statistics.fmean, steps)
+            cells = (
+                f"{statistics.mean(s) / 1e3:.0f} ({min(s) / 1e3:.0f} to {max(s) / 1e3:.0f})" for s in steps
             )
+            print_row(name, goal, *cells, f"{ours / theirs:.2f}")
+            if "summary" not in goal:
+                teams = 2 if "self_play" in ROWS[name].settings() else 1
+                to_target[name] = teams * ours, teams * theirs
+    return to_target
+
+
+def compare_speed(peer: Path, names: Iterable[str], repeats: int, to_target: StepsToTarget) -> None:
+    titles = "Steps/s, ours : peer : SB3", "Peer", "SB3", "Ceiling", "Share", "To the target, s", "Memory, MB"
+    print_header("Row", *titles)
+    for name in names:
+        row = ROWS[name]
+        ours, theirs, *sb3 = timings = _timings(peer, row, repeats)
+        limits = {"games": ceilings.idle_rate(row), "arithmetic": ceilings.arithmetic_rate(row)}
+        cause, ceiling = min(limits.items(), key=lambda limit: limit[1])
+        seconds = (
+            f"{one.seconds_to_start + steps / one.steps_per_second:.0f}"
+            for one, steps in zip(timings, to_target.get(name, ()), strict=False)
+        )
+        print_row(
+            name,
+            " : ".join(f"{one.steps_per_second:,.0f}" for one in timings),
+            f"{ours.steps_per_second / theirs.steps_per_second:.1f}x",
+            f"{ours.steps_per_second / sb3[0].steps_per_second:.1f}x" if sb3 else "",
+            f"{ceiling:,.0f} ({cause})",
+            f"{ours.steps_per_second / ceiling:.0%}",
+            " : ".join(seconds),
+            " : ".join(f"{one.megabytes:.0f}" for one in timings),
+        )
+    print(f"\nThe machine multiplies at {ceilings.machine_rate() / 1e9:.0f} GFLOP/s.")
+
+
+def _timings(peer: Path, row: Row, repeats: int) -> list[Timing]:
+    trainers = [OURS, peer, *([peer.with_name(SB3)] if row.suits_sb3 else [])]
+    # In turns, so that a slow spell of the machine falls on all.
+    rounds = [[measure_timing(trainer, row, seed) for trainer in trainers] for seed in range(repeats)]
+    return [Timing(*map(statistics.median, zip(*side, strict=True))) for side in zip(*rounds, strict=True)]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Compare with mlagents-learn.")
-    parser.add_argument("peer", type=Path, help="the mlagents-learn executable")
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Compare with other trainers.")
+    parser.add_argument("peer", type=Path, help="mlagents-learn, in an environment that also has SB3")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--repeats", type=int, default=3, help="timed pairs for each row; 0 skips timing")
+    parser.add_argument("--repeats", type=int, default=1, help="timed rounds for each row; 0 skips timing")
     parser.add_argument("--seeds", type=int, default=3, help="learning runs for each row; 0 skips them")
     arguments = parser.parse_args()
-    peer = arguments.peer.absolute()
+    peer, names = arguments.peer.absolute(), arguments.rows
     if not peer.is_file():
         parser.error(f"there is no executable at {peer}")
+    learned = [name for name in names if ROWS[name].rewards]
+    to_target = compare_learning(peer, learned, arguments.seeds) if arguments.seeds else {}
     if arguments.repeats:
-        compare_speed(peer, arguments.rows, arguments.repeats)
-    if arguments.seeds:
-        compare_learning(peer, [name for name in arguments.rows if ROWS[name].rewards], arguments.seeds)
+        compare_speed(peer, names, arguments.repeats, to_target)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The games and configs on which the trainers are compared."""
 
+import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -74,6 +75,13 @@ EXAMPLES: dict[str, dict[str, Any]] = {
         "max_steps": 4_000_000,
         "summary_freq": 10000,
     },
+    "ppo_PushBlock": {
+        "trainer_type": "ppo",
+        "hyperparameters": {"batch_size": 128, "buffer_size": 2048, "beta": 0.01},
+        "network_settings": {"hidden_units": 256},
+        "max_steps": 2_000_000,
+        "summary_freq": 60000,
+    },
     "ppo_Pyramids": {
         "trainer_type": "ppo",
         "hyperparameters": {"batch_size": 128, "buffer_size": 2048, "beta": 0.01},
@@ -133,6 +141,22 @@ class Row:
             key: settings.get(key, {}) | value if isinstance(value, dict) else value
             for key, value in self.changes.items()
         }
+
+    def config(self) -> dict[str, Any]:
+        names = [self.scene.title(), *["Other"] * (self.scene == "pair")]
+        return {"behaviors": {name: copy.deepcopy(self.settings()) for name in names}}
+
+    @property
+    def suits_sb3(self) -> bool:
+        """It has no memory, attention, teams or reward signals, and its SAC has no discrete actions."""
+        scenes = (
+            ("balance", "body")
+            if "sac" in str(self.example)
+            else ("balance", "body", "grid", "camera", "rays")
+        )
+        return (
+            self.scene in scenes and self.games == 1 and len(self.settings().get("reward_signals", ())) <= 1
+        )
 
 
 ROWS = {
@@ -198,6 +222,16 @@ ROWS = {
     "sac-lstm": Row(6_000, "corridor", example="sac_Hallway"),
     "sac-large": Row(15_000, "body", example="sac_Walker"),
     "attention": Row(12_000, "forage", changes={"hyperparameters": {"batch_size": 512, "buffer_size": 4096}}),
+    "gail": Row(
+        15_000,
+        changes={
+            "hyperparameters": {"batch_size": 128, "buffer_size": 2048},
+            "reward_signals": {"extrinsic": {}, "gail": {"strength": 0.1, "demo_path": "expert.demo"}},
+        },
+    ),
+    "rays": Row(20_000, "rays", agents=32, example="ppo_PushBlock"),
+    "camera-128": Row(3_500, "camera", example="ppo_GridWorld"),
+    "two-behaviors": Row(15_000, "pair", agents=24, changes={"hyperparameters": {"buffer_size": 4096}}),
 }
 
 

@@ -16,10 +16,14 @@ from typing import NamedTuple
 import psutil
 import yaml
 
+from benchmarks.demos import write_demo
 from benchmarks.rows import Row
+from trainer.config.resolving import resolve
 from trainer.cores import CORES_VARIABLE
 
 OURS = Path(sysconfig.get_path("scripts")) / "trainer-learn"
+SB3 = "python"  # the one beside mlagents-learn stands for Stable-Baselines3
+_HERE = Path(__file__).parent
 # mlagents-learn listens on every interface, so it gets a network with nothing but loopback.
 ISOLATED = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
@@ -30,10 +34,15 @@ class Episode(NamedTuple):
     reward: float
 
 
+def read_episodes(log: Path) -> list[Episode]:
+    found = re.findall(r"episode steps=(\d+) seconds=(\S+) reward=(\S+)\n", log.read_text())
+    return [Episode(int(steps), float(at), float(reward)) for steps, at, reward in found]
+
+
 def megabytes(trainer: psutil.Process) -> float:
     """Proportional set size, which counts shared pages once, of all processes but the games."""
     processes = [trainer, *trainer.children(recursive=True)]
-    return sum(p.memory_full_info().pss for p in processes if "unity_sample" not in p.cmdline()) / 1e6
+    return sum(p.memory_full_info().pss for p in processes if "--mlagents-port" not in p.cmdline()) / 1e6
 
 
 class Run:
@@ -43,15 +52,7 @@ class Run:
 
     def episodes(self) -> list[list[Episode]]:
         """Each game's episodes so far."""
-        logs = sorted(self._folder.glob("results/*/run_logs/Player-*.log"))
-        pattern = re.compile(r"episode steps=(\d+) seconds=(\S+) reward=(\S+)\n")
-        return [
-            [
-                Episode(int(steps), float(at), float(reward))
-                for steps, at, reward in pattern.findall(log.read_text())
-            ]
-            for log in logs
-        ]
+        return list(map(read_episodes, sorted(self._folder.glob("results/*/run_logs/Player-*.log"))))
 
     def summaries(self) -> list[tuple[int, float]]:
         """The step and mean reward of each summary that the trainer printed."""
@@ -79,21 +80,29 @@ class Run:
 
 def write_build(folder: Path, scene: str) -> Path:
     game = folder / "game.x86_64"
-    game.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m unity_sample {scene} "$@"\n')
+    python, root = shlex.quote(sys.executable), shlex.quote(str(_HERE.parent))
+    game.write_text(f'#!/bin/sh\nPYTHONPATH={root} exec {python} -P -m benchmarks.shapes {scene} "$@"\n')
     game.chmod(0o755)
     return game
+
+
+def prepare(folder: Path, row: Row) -> Path:
+    """Writes all that a row needs but its config, and returns the build."""
+    if gail := row.settings().get("reward_signals", {}).get("gail"):
+        write_demo(folder / gail["demo_path"])
+    return write_build(folder, row.scene)
 
 
 @contextlib.contextmanager
 def running(trainer: Path, row: Row, seed: int) -> Iterator[Run]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        game = write_build(folder, row.scene)
-        command = [*(() if trainer == OURS else ISOLATED), trainer, "--env", game]
+        script = ["-I", _HERE / "sb3_unity.py"] if trainer.name == SB3 else []
+        command = [*(() if trainer == OURS else ISOLATED), trainer, *script, "--env", prepare(folder, row)]
         if trainer == OURS and not row.example:
             command += [f"--set={key}={value}" for key, value in row.settings().items()]
         elif row.settings():
-            config = {"behaviors": {row.scene.title(): row.settings()}}
+            config = resolve(row.config(), ()).model_dump(mode="json") if script else row.config()
             (folder / "config.yaml").write_text(yaml.safe_dump(config))
             command.append("config.yaml")
         command += ["--seed", seed, "--num-envs", row.games, *row.flags, "--env-args", "--agents", row.agents]

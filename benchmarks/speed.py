@@ -14,7 +14,7 @@ from benchmarks.running import Episode, running
 
 class Timing(NamedTuple):
     steps_per_second: float
-    whole_seconds: float  # with start-up, saving and exit
+    seconds_to_start: float  # until the first episode has ended
     megabytes: float
 
 
@@ -28,16 +28,17 @@ def measure_timing(trainer: Path, row: Row, seed: int) -> Timing:
     samples = [0.0]
     shortened = dataclasses.replace(row, changes=row.changes | {"max_steps": row.timed_steps})
     with running(trainer, shortened, seed) as run:
-        sampled_at = started
+        sampled_at, playing_at = started, 0.0
 
-        def sample_memory() -> bool:
-            nonlocal sampled_at
-            # Reading it stalls the process for some milliseconds.
+        def sample() -> bool:
+            nonlocal sampled_at, playing_at
+            playing_at = playing_at or time.perf_counter() * any(run.episodes())
+            # Reading memory stalls the process for some milliseconds.
             if time.perf_counter() - sampled_at > 1:
                 with contextlib.suppress(psutil.Error):
                     samples.append(run.megabytes())
                 sampled_at = time.perf_counter()
             return False
 
-        run.wait_until(sample_memory, poll_seconds=0.1)
-        return Timing(steps_per_second(run.episodes()), time.perf_counter() - started, max(samples))
+        run.wait_until(sample, poll_seconds=0.1)
+        return Timing(steps_per_second(run.episodes()), playing_at - started, max(samples))

@@ -33,7 +33,7 @@ def main() -> None:
         sys.stdout = sys.stderr = log_path.open("w", encoding="utf-8", buffering=1)
 
     parser = argparse.ArgumentParser(prog="python -m unity_sample", parents=[engine], allow_abbrev=False)
-    parser.add_argument("scene", choices=SCENES)
+    parser.add_argument("scene", choices=TWINS)
     parser.add_argument("--mlagents-port", type=int, default=5004, help="default: the Editor's port, 5004")
     parser.add_argument("--agents", type=int, help=f"default: {_DEFAULT_AGENTS}, or --num-areas if above 1")
     parser.add_argument("--behavior", help="another behavior name, to fit an existing config")

@@ -20,9 +20,10 @@ _MOVES = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])  # stay, up, down,
 
 class Grid(Scene):
     max_decisions = 50
+    pixels_per_side = PIXELS_PER_SIDE
 
     def __init__(self, agent_count: int, seed: int, behavior_name: str | None = None) -> None:
-        camera = Sensor("CameraSensor", (3, PIXELS_PER_SIDE, PIXELS_PER_SIDE), is_png=True)
+        camera = Sensor("CameraSensor", (3, self.pixels_per_side, self.pixels_per_side), is_png=True)
         self.behavior = Behavior(behavior_name or "Grid", [camera], branch_sizes=[len(_MOVES)])
         self._random = np.random.default_rng(seed)
         # Rows from the top, and columns. In the order of their colors: red, green, blue.
@@ -34,7 +35,12 @@ class Grid(Scene):
         self._cells[agents] = np.stack(np.divmod(numbers, CELLS_PER_SIDE), -1)
 
     def observe(self) -> list[Array]:
-        return [np.array([_photograph(*cells) for cells in self._cells.reshape(-1, 6).tolist()], object)]
+        return [
+            np.array(
+                [_photograph(self.pixels_per_side, *cells) for cells in self._cells.reshape(-1, 6).tolist()],
+                object,
+            )
+        ]
 
     def forbidden(self) -> Array:
         reached = self._walker[:, None] + _MOVES
@@ -47,9 +53,9 @@ class Grid(Scene):
 
 
 @functools.cache
-def _photograph(*cells: int) -> bytes:
-    picture = np.zeros((3, PIXELS_PER_SIDE, PIXELS_PER_SIDE), np.uint8)
-    margin = (PIXELS_PER_SIDE - CELLS_PER_SIDE * PIXELS_PER_CELL) // 2
+def _photograph(side: int, *cells: int) -> bytes:
+    picture = np.zeros((3, side, side), np.uint8)
+    margin = (side - CELLS_PER_SIDE * PIXELS_PER_CELL) // 2
     for color, (top, left) in enumerate(np.reshape(cells, (3, 2)) * PIXELS_PER_CELL + margin):
         square = picture[:, top : top + PIXELS_PER_CELL, left : left + PIXELS_PER_CELL]
         square[:] = 0

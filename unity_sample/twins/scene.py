@@ -18,7 +18,7 @@ class Scene(ABC):
 
     behavior: Behavior
     max_decisions: int
-    # In a scene of two teams, the second half of the agents are the rival's, and rewards go to groups.
+    # In a scene of two teams, the second half of the agents are the rival's. Any groups get the rewards.
     rival: Behavior | None = None
     group_ids: Array | None = None
 
@@ -97,18 +97,15 @@ def play(
 
 
 def _by_team(scene: Scene, records: Records, agent_count: int) -> Sequence[Records]:
-    if not scene.rival or scene.group_ids is None:
+    if not scene.rival:
         return [records]
-    is_rival = records.agent_ids >= agent_count // 2
-    return [
-        Records(
-            behavior,
-            records.agent_ids[rows],
-            records.kinds[rows],
-            [values[rows] for values in records.observations],
-            0 * records.rewards[rows],
-            group_ids=scene.group_ids[records.agent_ids[rows]],
-            group_rewards=records.rewards[rows],
-        )
-        for behavior, rows in ((scene.behavior, ~is_rival), (scene.rival, is_rival))
-    ]
+    is_rival, halves = records.agent_ids >= agent_count // 2, []
+    for behavior, rows in ((scene.behavior, ~is_rival), (scene.rival, is_rival)):
+        ids, seen = records.agent_ids[rows], [values[rows] for values in records.observations]
+        half = Records(behavior, ids, records.kinds[rows], seen, records.rewards[rows])
+        if scene.group_ids is not None:
+            half = half._replace(
+                rewards=0 * half.rewards, group_ids=scene.group_ids[ids], group_rewards=half.rewards
+            )
+        halves.append(half)
+    return halves

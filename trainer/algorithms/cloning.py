@@ -31,7 +31,7 @@ class Cloning:
         assert settings.behavioral_cloning
         self._feeder, self._settings, self._demonstrations = feeder, settings, demonstrations
         self._cloning = settings.behavioral_cloning
-        self.optimizer = Adam(feeder.actor.parameters(), flattens=False)
+        self.optimizer = Adam(feeder.actor.parameters())
 
     def update(self, step: int) -> dict[str, float]:
         feeder, actor, shown = self._feeder, self._feeder.actor, self._demonstrations

@@ -1,7 +1,7 @@
 """Brings stored arrays to the learner's device, and cuts them into minibatches."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Protocol
 
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from communicator.game import Array
+from trainer.algorithms.threads import Threads
 from trainer.experience import pictures
 from trainer.experience.spans import Spans
 from trainer.networks.actor import Actor
@@ -55,6 +56,7 @@ class Column(Protocol):
 class Feeder:
     actor: Actor
     device: torch.device
+    threads: Threads = field(default_factory=Threads)
 
     def floats(self, values: Array) -> Tensor:
         return torch.from_numpy(values).float().to(self.device)

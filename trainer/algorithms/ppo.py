@@ -1,7 +1,7 @@
 """Proximal policy optimization (Schulman et al. 2017), with the conventions of mlagents-learn."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -56,6 +56,31 @@ def explained_variance(returns: Array, estimates: Array) -> float | None:
     return float(1 - (returns - estimates).var() / variance) if (variance := returns.var()) else None
 
 
+def _value_loss(estimates: Tensor, returns: Tensor, errors: list[Tensor]) -> Tensor:
+    errors.append(estimates.detach() - returns)
+    return _VALUE_LOSS_WEIGHT * functional.mse_loss(estimates, returns)
+
+
+class _Material(NamedTuple):
+    """What stays fixed during an update. Columns have a row for each record."""
+
+    scaled: list[Column]  # by sensor
+    teammates: list[Column]
+    choices: list[Column]  # the allowed actions, and the continuous and discrete ones that were taken
+    old_log_probs: Tensor
+    advantages: Tensor
+    returns: Tensor  # in the critic's units
+    sequences: Spans
+    actor_states: Tensor | None
+    critic_states: Tensor | None
+
+
+class _Rates(NamedTuple):
+    learning: float
+    epsilon: float
+    beta: float
+
+
 class PPO:
     def __init__(
         self, feeder: Feeder, critic: StateCritic, signals: Signals, settings: BehaviorSettings, seed: int
@@ -84,116 +109,144 @@ class PPO:
     def update(
         self, trajectories: Trajectories, step: int, on_actor_ready: Callable[[], None]
     ) -> dict[str, float]:
-        """Trains the actor first unless weights are shared, so that games play on while the rest learns.
+        """The actor, the critic and the reward models learn apart, unless they share weights.
 
-        The order changes no result, since the advantages are fixed beforehand.
+        Their order changes no result, since the advantages are fixed beforehand. So the actor comes first,
+        and games play on while the rest learns.
         """
-        actor, critic, feeder, signals = self._actor, self._critic, self._feeder, self._signals
         hyper, share_done = self._hyperparameters, step / self._settings.max_steps
-        learning_rate = scheduled(hyper.learning_rate_schedule, hyper.learning_rate, 1e-10, share_done)
-        epsilon = scheduled(hyper.epsilon_schedule, hyper.epsilon, 0.1, share_done)
-        beta = scheduled(hyper.beta_schedule, hyper.beta, 1e-5, share_done)
-
-        rows, choices = trajectories.rows_with_outcome(), trajectories.choices
-        actor.scaling.observe(trajectories.observations, rows)
-        signals.observe(trajectories.observations, rows)
-        scaled = feeder.observations(trajectories.observations)
-        all_allowed, all_continuous = (
-            feeder.floats(trajectories.allowed_actions),
-            feeder.floats(choices.continuous),
+        rates = _Rates(
+            scheduled(hyper.learning_rate_schedule, hyper.learning_rate, 1e-10, share_done),
+            scheduled(hyper.epsilon_schedule, hyper.epsilon, 0.1, share_done),
+            scheduled(hyper.beta_schedule, hyper.beta, 1e-5, share_done),
         )
-        all_discrete = feeder.integers(choices.discrete)
-        with torch.no_grad():
-            perceived = perceive(actor.senses, scaled, len(trajectories.kinds))
-            teammates = self._teammates(trajectories, perceived)
-            of_actor = self._actor_recall.run(trajectories, perceived)
-            all_old_log_probs = actor.head(of_actor.hidden, all_allowed).log_probs(
-                all_continuous, all_discrete
-            )
-            estimated, critic_states = self._appraise(trajectories, perceived, teammates, of_actor)
-
+        rows, choices = trajectories.rows_with_outcome(), trajectories.choices
         steps = Transitions(trajectories.observations, choices.continuous, choices.discrete, rows, rows + 1)
-        rewards = signals.evaluate(steps, trajectories.total_rewards()[rows + 1])
-        raw_returns = np.zeros(estimated[:, 0].shape)
-        raw_returns[rows] = self._returns(trajectories, rows, rewards, values=estimated[:, 0])
-        units = critic.change_units(np.mean(raw_returns[rows] ** 2, 0) ** 0.5)
-        all_returns = feeder.floats(np.tile(raw_returns / units, estimated.shape[1]))
+        material, returns, estimated = self._prepare(trajectories, steps)
+        seeds = torch.randint(2**62, [3], generator=self._random, device="cpu").tolist()
+        for_actor, for_critic, for_rewards = (torch.Generator().manual_seed(seed) for seed in seeds)
+        value_errors: list[Tensor] = []
+
+        def train_actor() -> dict[str, float]:
+            figures = self._train_actor(material, rates, for_actor, value_errors)
+            on_actor_ready()
+            return figures
+
+        def train_reward_models() -> None:
+            for _ in range(hyper.num_epoch):
+                self._signals.learn_epoch(steps, hyper.batch_size, for_rewards)
+
+        parts: list[Callable[[], object]] = [train_reward_models] if self._signals.networks else []
+        if not self._shares_weights:
+            parts.insert(0, lambda: self._train_critic(material, rates.learning, for_critic, value_errors))
+        figures = self._feeder.threads.run(train_actor, *parts)[0]
+
+        units = self._critic.unit.cpu().double().numpy()
+        squared_errors = torch.cat(value_errors).square().mean(0).view(-1, len(units)).cpu().numpy() * units**2
+        explained = explained_variance(returns[:, 0], estimated[:, 0, 0])
+        return {
+            **figures,
+            **({} if explained is None else {"Policy/Explained Variance": explained}),
+            "Policy/Learning Rate": rates.learning,
+            "Policy/Epsilon": rates.epsilon,
+            "Policy/Beta": rates.beta,
+            **self._critic_metrics(squared_errors, estimated.mean(0)),
+        }
+
+    @torch.no_grad()
+    def _prepare(self, trajectories: Trajectories, steps: Transitions) -> tuple[_Material, Array, Array]:
+        """Also returns each step's returns and the critic's estimates, in the game's units."""
+        actor, feeder, rows, choices = self._actor, self._feeder, steps.rows, trajectories.choices
+        actor.scaling.observe(trajectories.observations, rows)
+        self._signals.observe(trajectories.observations, rows)
+        scaled = feeder.observations(trajectories.observations)
+        allowed = feeder.floats(trajectories.allowed_actions)
+        continuous, discrete = feeder.floats(choices.continuous), feeder.integers(choices.discrete)
+        perceived = perceive(actor.senses, scaled, len(trajectories.kinds))
+        teammates = self._teammates(trajectories, perceived)
+        of_actor = self._actor_recall.run(trajectories, perceived)
+        old_log_probs = actor.head(of_actor.hidden, allowed).log_probs(continuous, discrete)
+        estimated, critic_states = self._appraise(trajectories, perceived, teammates, of_actor)
+
+        rewards = self._signals.evaluate(steps, trajectories.total_rewards()[rows + 1])
+        returns = np.zeros(estimated[:, 0].shape)
+        returns[rows] = self._returns(trajectories, rows, rewards, values=estimated[:, 0])
+        units = self._critic.change_units(np.mean(returns[rows] ** 2, 0) ** 0.5)
 
         sequences = trajectories.steps_in_sequences(self._settings.sequence_length)
-        sequence_count = int(np.count_nonzero(sequences.lengths))
-        advantages = self._blended(trajectories, rows, (raw_returns - estimated[:, -1])[rows])
+        padded_count = np.count_nonzero(sequences.lengths) * self._settings.sequence_length
+        advantages = self._blended(trajectories, rows, (returns - estimated[:, -1])[rows])
         # mlagents-learn's deviation includes the zeros that pad its sequences, and `beta` is tuned to that.
-        deviation = advantages.std() * (len(rows) / (sequence_count * self._settings.sequence_length)) ** 0.5
+        deviation = advantages.std() * (len(rows) / padded_count) ** 0.5
         normalized = np.zeros((len(estimated), 1))
         normalized[rows, 0] = (advantages - advantages.mean()) / (deviation + 1e-10)
         # Some steps were taken by the previous policy. Clipping against the current one, and weighting by
         # the ratio between the two, keeps them from holding it back (Hilton, Cobbe and Schulman 2021).
-        all_advantages = feeder.floats(normalized) * importance(
-            all_old_log_probs, feeder.floats(choices.log_probs)
+        weights = importance(old_log_probs, feeder.floats(choices.log_probs))
+        material = _Material(
+            scaled=scaled,
+            teammates=teammates,
+            choices=[allowed, continuous, discrete],
+            old_log_probs=old_log_probs,
+            advantages=feeder.floats(normalized) * weights,
+            returns=feeder.floats(np.tile(returns / units, estimated.shape[1])),
+            sequences=sequences,
+            actor_states=of_actor.states,
+            critic_states=critic_states,
         )
+        return material, returns[rows], estimated[rows]
 
-        policy_losses, entropies, log_ratios, value_errors = [], [], [], []
-
-        def value_loss(estimates: Tensor, returns: Tensor) -> Tensor:
-            value_errors.append(estimates.detach() - returns)
-            return _VALUE_LOSS_WEIGHT * functional.mse_loss(estimates, returns)
-
-        sequences_each, sensor_count = hyper.batch_size // self._settings.sequence_length, len(scaled)
-        columns: list[Column] = [all_returns, all_advantages, all_old_log_probs, all_allowed, all_continuous]
-        columns += [all_discrete, *scaled, *(teammates if self._shares_weights else ())]
-        states = [of_actor.states, critic_states if self._shares_weights else None]
-        for minibatch, (for_actor, for_critic) in self._epochs(columns, sequences, states, sequences_each):
-            returns, advantage, old_log_probs, allowed, continuous, discrete, *inputs = minibatch
+    def _train_actor(
+        self, material: _Material, rates: _Rates, random: torch.Generator, value_errors: list[Tensor]
+    ) -> dict[str, float]:
+        """And the critic with it, if they share weights."""
+        actor, critic, sensor_count = self._actor, self._critic, len(material.scaled)
+        columns: list[Column] = [material.returns, material.advantages, material.old_log_probs]
+        columns += [*material.choices, *material.scaled, *(material.teammates if self._shares_weights else ())]
+        states = [material.actor_states, material.critic_states if self._shares_weights else None]
+        size = self._hyperparameters.batch_size // self._settings.sequence_length
+        policy_losses, entropies, log_ratios = [], [], []
+        for minibatch, (for_actor, for_critic) in self._epochs(columns, material.sequences, states, size, random):
+            returns, advantages, old_log_probs, allowed, continuous, discrete, *inputs = minibatch
             percept = actor.senses(inputs[:sensor_count])
             hidden = actor.encoder(percept, for_actor)
             distribution = actor.head(hidden, allowed)
             log_probs = distribution.log_probs(continuous, discrete)
-            policy_loss = clipped_policy_loss(log_probs, old_log_probs, advantage, epsilon)
+            policy_loss = clipped_policy_loss(log_probs, old_log_probs, advantages, rates.epsilon)
             entropy = distribution.entropy()
-            loss = policy_loss.sub(entropy, alpha=beta)
+            loss = policy_loss.sub(entropy, alpha=rates.beta)
             if self._shares_encoder:
-                loss = loss + value_loss(critic.head(hidden), returns)
+                loss = loss + _value_loss(critic.head(hidden), returns, value_errors)
             elif self._shares_weights:
-                loss = loss + value_loss(critic(percept, for_critic, *inputs[sensor_count:]), returns)
-            self._optimizers["policy"].minimize(loss, learning_rate)
+                estimates = critic(percept, for_critic, *inputs[sensor_count:])
+                loss = loss + _value_loss(estimates, returns, value_errors)
+            self._optimizers["policy"].minimize(loss, rates.learning)
             policy_losses.append(policy_loss.detach())
             entropies.append(entropy.detach())
             log_ratios.append(log_probs.detach() - old_log_probs)
-        on_actor_ready()
-
-        if not self._shares_weights:
-            # Episodes shorter than a sequence leave minibatches nearly empty, yet hardly quicker. The critic
-            # gets fuller ones, and a rate that makes up for their being fewer.
-            fuller = min(
-                hyper.batch_size * sequence_count // len(rows), sequence_count, _MAX_MERGED * sequences_each
-            )
-            columns = [all_returns, *scaled, *teammates]
-            for (returns, *inputs), (for_critic,) in self._epochs(
-                columns, sequences, [critic_states], fuller
-            ):
-                estimates = critic(actor.senses(inputs[:sensor_count]), for_critic, *inputs[sensor_count:])
-                self._optimizers["value"].minimize(
-                    value_loss(estimates, returns), learning_rate * fuller / sequences_each
-                )
-        for _ in range(hyper.num_epoch):
-            signals.learn_epoch(steps, hyper.batch_size, self._random)
-
-        squared_errors = (
-            torch.cat(value_errors).square().mean(0).view(-1, len(units)).cpu().numpy() * units**2
-        )
-        divergence, clipped_share = policy_change(torch.cat(log_ratios), epsilon)
-        explained = explained_variance(raw_returns[rows, 0], estimated[rows, 0, 0])
+        divergence, clipped_share = policy_change(torch.cat(log_ratios), rates.epsilon)
         return {
             "Policy/Approximate KL": divergence,
             "Policy/Clip Fraction": clipped_share,
-            **({} if explained is None else {"Policy/Explained Variance": explained}),
             "Losses/Policy Loss": torch.stack(policy_losses).mean().item(),
             "Policy/Entropy": torch.stack(entropies).mean().item(),
-            "Policy/Learning Rate": learning_rate,
-            "Policy/Epsilon": epsilon,
-            "Policy/Beta": beta,
-            **self._critic_metrics(squared_errors, estimated[rows].mean(0)),
         }
+
+    def _train_critic(
+        self, material: _Material, learning_rate: float, random: torch.Generator, value_errors: list[Tensor]
+    ) -> None:
+        # Episodes shorter than a sequence leave minibatches nearly empty, yet hardly quicker. The critic
+        # gets fuller ones, and a rate that makes up for their being fewer.
+        batch_size, lengths = self._hyperparameters.batch_size, material.sequences.lengths
+        usual, count = batch_size // self._settings.sequence_length, int(np.count_nonzero(lengths))
+        size = min(batch_size * count // int(lengths.sum()), count, _MAX_MERGED * usual)
+        columns, sensor_count = [material.returns, *material.scaled, *material.teammates], len(material.scaled)
+        for (returns, *inputs), (arranged,) in self._epochs(
+            columns, material.sequences, [material.critic_states], size, random
+        ):
+            estimates = self._critic(self._actor.senses(inputs[:sensor_count]), arranged, *inputs[sensor_count:])
+            loss = _value_loss(estimates, returns, value_errors)
+            self._optimizers["value"].minimize(loss, learning_rate * size / usual)
 
     def start_afresh(self) -> None:
         """After a failed update: no memory is carried over."""
@@ -278,7 +331,7 @@ class PPO:
         return metrics
 
     def _epochs(
-        self, columns: Sequence[Column], sequences: Spans, states: Sequence[Tensor | None], size: int
+        self, columns: Sequence[Column], sequences: Spans, states: Sequence[Tensor | None], size: int, random: torch.Generator
     ) -> Iterator[tuple[tuple[Tensor, ...], tuple[Sequences | None, ...]]]:
         for _ in range(self._hyperparameters.num_epoch):
-            yield from shuffled_minibatches(columns, sequences, states, size, self._random)
+            yield from shuffled_minibatches(columns, sequences, states, size, random)

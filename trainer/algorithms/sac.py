@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trainer.algorithms.adam import Adam, flattened
+from trainer.algorithms.adam import Adam
 from trainer.algorithms.feeding import Feeder
 from trainer.algorithms.recall import Recall, perceive
 from trainer.algorithms.replay_batches import Batch, Moments, draw_batches, transitions
@@ -82,8 +82,8 @@ class SAC:
             ),
             "value": Adam([*critic.parameters(), *self._actor.senses.parameters()]),
         }
-        self._target_weights = flattened(list(self._target.parameters()))
-        self._critic_weights = self._optimizers["value"].weights[: len(self._target_weights)]
+        self._target_weights = [weights.detach() for weights in self._target.parameters()]
+        self._critic_weights = [weights.detach() for weights in critic.parameters()]
         self._rewards_seen, self._mean_square_reward = 0, 0.0
         self._paid_until: dict[str, float] = {}  # the step up to which each kind of update has been made
         self._refill_size = 0
@@ -132,38 +132,43 @@ class SAC:
             recall.forget()
 
     def _learn_from(self, batch: Batch, learning_rate: float) -> tuple[Tensor, ...]:
-        now, later = batch.now, batch.later
-        with torch.no_grad():
-            entropy_prices = self._log_temperatures.exp() * self._entropy_shares
-            percept = self._actor.senses(later.observations)
-            proposal = self._propose(percept, later)
-            values = self._target(self._target.situation(percept, later.for_critic), proposal.continuous)
+        """Both losses see the critics as they were, so that the two halves of each stage are independent."""
+        threads, value_optimizer, now = self._feeder.threads, self._optimizers["value"], batch.now
+        entropy_prices = self._log_temperatures.detach().exp() * self._entropy_shares
+
+        @torch.no_grad()
+        def look_ahead() -> Tensor:
+            percept = self._actor.senses(batch.later.observations)
+            proposal = self._propose(percept, batch.later)
+            values = self._target(self._target.situation(percept, batch.later.for_critic), proposal.continuous)
             bonuses = (proposal.entropies @ entropy_prices).unsqueeze(1)
             soft_values = weighted(values, proposal.weights).amin(0).add_(bonuses)
-            targets = batch.rewards.addcmul(batch.discounts, soft_values)
+            return batch.rewards.addcmul(batch.discounts, soft_values)
 
-        percept = self._actor.senses(now.observations)
-        situation = self._critic.situation(percept, now.for_critic)
-        values = self._critic(situation, batch.continuous)
+        def look() -> tuple[Tensor, Tensor, Proposal]:
+            percept = self._actor.senses(now.observations)
+            situation = self._critic.situation(percept, now.for_critic)
+            return situation, self._critic(situation, batch.continuous), self._propose(percept.detach(), now)
+
+        (situation, values, proposal), targets = threads.run(look, look_ahead)
         squared_errors = (weighted(values, batch.weights) - targets).square()
-        self._optimizers["value"].minimize(squared_errors.mean(), learning_rate)
-        self._target_weights.lerp_(self._critic_weights, self._hyperparameters.tau)
 
-        proposal = self._propose(percept.detach(), now)
-        # With discrete actions alone, every action's value is known already.
-        values = (
-            values.detach()
-            if batch.continuous is None
-            else self._critic(situation.detach(), proposal.continuous)
-        )
-        values = weighted(values, proposal.weights)
-        entropies = proposal.entropies.mean(0)
-        policy_loss = -(values.mean() + entropies.dot(entropy_prices))
-        temperature_loss = self._log_temperatures.dot(
-            entropies.detach() - self._target_entropies(now.allowed)
-        )
-        self._optimizers["policy"].minimize(policy_loss + temperature_loss, learning_rate)
-        return policy_loss.detach(), values.detach(), entropies.detach(), squared_errors.detach()
+        def improve_actor() -> tuple[Tensor, ...]:
+            # With discrete actions alone, every action's value is known already.
+            is_known = batch.continuous is None
+            proposed = values.detach() if is_known else self._critic(situation.detach(), proposal.continuous)
+            proposed, entropies = weighted(proposed, proposal.weights), proposal.entropies.mean(0)
+            policy_loss = -(proposed.mean() + entropies.dot(entropy_prices))
+            excess_entropies = entropies.detach() - self._target_entropies(now.allowed)
+            self._optimizers["policy"].minimize(
+                policy_loss + self._log_temperatures.dot(excess_entropies), learning_rate
+            )
+            return policy_loss.detach(), proposed.detach(), entropies.detach()
+
+        figures, gradients = threads.run(improve_actor, lambda: value_optimizer.gradients(squared_errors.mean()))
+        value_optimizer.step(gradients, learning_rate)
+        torch._foreach_lerp_(self._target_weights, self._critic_weights, self._hyperparameters.tau)
+        return *figures, squared_errors.detach()
 
     def _propose(self, percept: Percept, moments: Moments) -> Proposal:
         distribution = self._actor.head(self._actor.encoder(percept, moments.for_actor), moments.allowed)

@@ -20,7 +20,7 @@ class Dense(nn.Linear):
         super().__init__(inputs, outputs)
         nn.init.normal_(self.weight, std=gain / inputs**0.5)
         nn.init.zeros_(self.bias)
-        has_onednn = torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
+        has_onednn = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
         self._large_batch = _LARGE_PRODUCT / (inputs * outputs) if has_onednn else float("inf")
 
     def forward(self, input: Tensor) -> Tensor:
@@ -30,7 +30,7 @@ class Dense(nn.Linear):
         return functional.linear(input, self.weight, self.bias)
 
     def _as_convolution(self, rows: Tensor) -> Tensor:
-        """The same product. torch gives convolutions to oneDNN, which is twice as fast as MKL on AMD."""
+        """The same product. torch gives convolutions to oneDNN, which unlike MKL uses AVX-512 on AMD."""
         channels_last = rows.reshape(1, 1, *rows.shape).permute(0, 3, 1, 2)
         outputs = functional.conv2d(channels_last, self.weight.view(*self.weight.shape, 1, 1), self.bias)
         return outputs.permute(0, 2, 3, 1).reshape(len(rows), self.out_features)

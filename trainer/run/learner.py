@@ -15,6 +15,7 @@ from trainer.algorithms.plugin import Plugged
 from trainer.algorithms.poca import POCA
 from trainer.algorithms.ppo import PPO
 from trainer.algorithms.sac import SAC
+from trainer.algorithms.threads import Threads
 from trainer.collect.brain import Standing
 from trainer.config.behavior import BehaviorSettings, SACHyperparameters
 from trainer.cores import usable_cores
@@ -39,9 +40,6 @@ from trainer.storage.restoring import restore
 from trainer.storage.saving import Snapshot
 
 _CPU = torch.device("cpu")
-# Below this many multiplications in a minibatch, handing work to another thread costs more than it saves.
-_PRODUCTS_PER_THREAD = 30_000_000
-_MAX_THREADS = 8
 _MAX_DIVERGED_IN_A_ROW = 3
 
 
@@ -75,7 +73,10 @@ class Learner:
         for part in (actor.senses, actor.encoder, actor.head):
             part.to(device)
 
-        self._feeder = feeder = Feeder(actor, device)
+        products = hyper.batch_size * self._acting_graph.multiplications
+        cores = usable_cores() - is_real_time  # a game that never waits keeps one
+        threads = Threads(products, cores, device == _CPU and _has_independent_parts(actor, settings))
+        self._feeder = feeder = Feeder(actor, device, threads)
         self._signals = signals = Signals(feeder, settings.reward_signals)
         inputs, signal_count = actor.senses.size, len(signals.names)
         critic: nn.Module
@@ -100,9 +101,6 @@ class Learner:
         self._networks = nn.ModuleDict({"actor": actor, "critic": critic, "rewards": signals.networks})
         # For reward models and cloning. Each behavior has its own, so that the order of updates is no matter.
         self._random_state = torch.get_rng_state()
-        products = hyper.batch_size * self._acting_graph.multiplications
-        cores = usable_cores() - is_real_time  # a game that never waits keeps one
-        self._thread_count = max(1, min(products // _PRODUCTS_PER_THREAD, cores, _MAX_THREADS))
 
     def read_demonstrations(self, float_image_order: str) -> None:
         """Only training needs them. It comes before `load`."""
@@ -145,7 +143,7 @@ class Learner:
             publish(self.acting_graph())
             has_published = True
 
-        torch.set_num_threads(self._thread_count)
+        self._feeder.threads.take()
         torch.set_rng_state(self._random_state)
         before = copied(self._state())
         try:
@@ -270,3 +268,9 @@ class Learner:
         self._signals.load_state_dict(state["reward_optimizers"])
         if self._cloning and state["cloning_optimizer"]:
             self._cloning.optimizer.load_state_dict(state["cloning_optimizer"])
+
+
+def _has_independent_parts(actor: Actor, settings: BehaviorSettings) -> bool:
+    """Not if most of the work is shared, or if two parts might draw from torch's one generator."""
+    is_shared = actor.senses.has_weights or getattr(settings.hyperparameters, "shared_critic", False)
+    return not (is_shared or actor.senses.own or (settings.behavioral_cloning and settings.reward_signals.gail))

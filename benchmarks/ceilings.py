@@ -133,7 +133,10 @@ class Tally:
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]:
         graph = Future[bytes]()
         # oneDNN's LSTM is one call, which the counter does not know.
-        with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None), FlopCounterMode(display=False) as counter:
+        with (
+            torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
+            FlopCounterMode(display=False) as counter,
+        ):
             has_learned = "Policy/Entropy" in self._learners[behavior].update(
                 trajectories, step, graph.set_result
             )

@@ -157,7 +157,7 @@ class Campaign:
             self._await_resume()
             time.sleep(self._random.uniform(0, self._seconds_alive))
         family = [self._trainer, *self._trainer.children(recursive=True)]
-        learners = [one for one in family if "trainer.run.learner_service" in _arguments_of(one)]
+        learners = [one for one in family if "trainer.run.learner_process" in _arguments_of(one)]
         if moment == "saving":
             self._await(self._is_saving, poll_seconds=0.0005)
             time.sleep(self._random.uniform(0, 0.01))

@@ -2,11 +2,16 @@
 
 import argparse
 import dataclasses
+import os
+import re
 import statistics
+import subprocess
+import tempfile
 import time
 from collections import Counter
 from typing import Any
 
+import numpy as np
 import psutil
 
 import trainer
@@ -14,6 +19,7 @@ from benchmarks.rows import ROWS, Row
 from benchmarks.running import OURS, Run, running
 from benchmarks.speed import steps_per_second
 from benchmarks.tables import print_header, print_row
+from trainer.cores import CORES_VARIABLE
 
 _SLOW = ("--step-ms", "10")
 _CORES_FOR_FOUR_COLLECTORS = 9
@@ -29,9 +35,27 @@ def _wait_for_all_games(run: Run, row: Row) -> None:
     run.wait_until(lambda: sum(map(bool, run.episodes())) == row.games, 0.2)
 
 
+def _python_rate(games: int, cores: int | None) -> float:
+    """By its summaries, from when all have started."""
+    with tempfile.TemporaryDirectory() as results:
+        flags = "--num-envs", games, "--max-steps", 1200 * games, "--results-dir", results
+        sizes = f"--set=summary_freq={400 * games}", "--set=buffer_size=2048", "--set=batch_size=64"
+        command = list(map(str, [OURS, "--env", "python:benchmarks.sleeper:Sleeper", *flags, *sizes]))
+        output = subprocess.check_output(
+            command, env=os.environ | {CORES_VARIABLE: str(cores or "")}, text=True
+        )
+    first, *_, last = np.array(re.findall(r"Step: (\d+)\. Time Elapsed: (\S+)", output), float)
+    return float((last[0] - first[0]) / (last[1] - first[1]))
+
+
+def _print_rates(title: str, rates: list[float]) -> None:
+    print_row(title, f"{rates[0]:,.0f}", *(f"{rate / rates[0]:.1f}x" for rate in rates[1:]))
+
+
 def compare_rates() -> None:
     layouts = [(1, None), (4, None), (16, None), (16, _CORES_FOR_FOUR_COLLECTORS)]
-    print_header("Agents in a game", "1 game, steps/s", "4 games", "16 games", "16 over 4 collectors")
+    print_header("Game", "1 game, steps/s", "4 games", "16 games", "16 over 4 collectors")
+    _print_rates("Python, 1 agent", [_python_rate(*layout) for layout in layouts])
     for name in ("1-agent", "12-agents"):
         rates = []
         for games, cores in layouts:
@@ -45,7 +69,7 @@ def compare_rates() -> None:
                 rates.append(
                     steps_per_second([log[n:] for log, n in zip(run.episodes(), firsts, strict=True)])
                 )
-        print_row(row.agents, f"{rates[0]:,.0f}", *(f"{rate / rates[0]:.1f}x" for rate in rates[1:]))
+        _print_rates(f"gRPC, {name.replace('-', ' ')}", rates)
 
 
 def compare_learning(seed_count: int) -> None:
@@ -87,7 +111,7 @@ def _usage(run: Run) -> Counter[str]:
         if "serve_pipes" in command:
             moved = psutil.Process(process.pid).io_counters()
             usage.update(collector=seconds, up=moved.write_chars, down=moved.read_chars)
-        elif "learner_service" in command or process is run.process:
+        elif "learner_process" in command or process is run.process:
             usage["main" if process is run.process else "learner"] += seconds
     return usage
 

@@ -142,7 +142,9 @@ class PPO:
         figures = self._feeder.threads.run(train_actor, *parts)[0]
 
         units = self._critic.unit.cpu().double().numpy()
-        squared_errors = torch.cat(value_errors).square().mean(0).view(-1, len(units)).cpu().numpy() * units**2
+        squared_errors = (
+            torch.cat(value_errors).square().mean(0).view(-1, len(units)).cpu().numpy() * units**2
+        )
         explained = explained_variance(returns[:, 0], estimated[:, 0, 0])
         return {
             **figures,
@@ -202,11 +204,17 @@ class PPO:
         """And the critic with it, if they share weights."""
         actor, critic, sensor_count = self._actor, self._critic, len(material.scaled)
         columns: list[Column] = [material.returns, material.advantages, material.old_log_probs]
-        columns += [*material.choices, *material.scaled, *(material.teammates if self._shares_weights else ())]
+        columns += [
+            *material.choices,
+            *material.scaled,
+            *(material.teammates if self._shares_weights else ()),
+        ]
         states = [material.actor_states, material.critic_states if self._shares_weights else None]
         size = self._hyperparameters.batch_size // self._settings.sequence_length
         policy_losses, entropies, log_ratios = [], [], []
-        for minibatch, (for_actor, for_critic) in self._epochs(columns, material.sequences, states, size, random):
+        for minibatch, (for_actor, for_critic) in self._epochs(
+            columns, material.sequences, states, size, random
+        ):
             returns, advantages, old_log_probs, allowed, continuous, discrete, *inputs = minibatch
             percept = actor.senses(inputs[:sensor_count])
             hidden = actor.encoder(percept, for_actor)
@@ -240,11 +248,16 @@ class PPO:
         batch_size, lengths = self._hyperparameters.batch_size, material.sequences.lengths
         usual, count = batch_size // self._settings.sequence_length, int(np.count_nonzero(lengths))
         size = min(batch_size * count // int(lengths.sum()), count, _MAX_MERGED * usual)
-        columns, sensor_count = [material.returns, *material.scaled, *material.teammates], len(material.scaled)
+        columns, sensor_count = (
+            [material.returns, *material.scaled, *material.teammates],
+            len(material.scaled),
+        )
         for (returns, *inputs), (arranged,) in self._epochs(
             columns, material.sequences, [material.critic_states], size, random
         ):
-            estimates = self._critic(self._actor.senses(inputs[:sensor_count]), arranged, *inputs[sensor_count:])
+            estimates = self._critic(
+                self._actor.senses(inputs[:sensor_count]), arranged, *inputs[sensor_count:]
+            )
             loss = _value_loss(estimates, returns, value_errors)
             self._optimizers["value"].minimize(loss, learning_rate * size / usual)
 
@@ -331,7 +344,12 @@ class PPO:
         return metrics
 
     def _epochs(
-        self, columns: Sequence[Column], sequences: Spans, states: Sequence[Tensor | None], size: int, random: torch.Generator
+        self,
+        columns: Sequence[Column],
+        sequences: Spans,
+        states: Sequence[Tensor | None],
+        size: int,
+        random: torch.Generator,
     ) -> Iterator[tuple[tuple[Tensor, ...], tuple[Sequences | None, ...]]]:
         for _ in range(self._hyperparameters.num_epoch):
             yield from shuffled_minibatches(columns, sequences, states, size, random)

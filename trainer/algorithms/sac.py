@@ -140,7 +140,9 @@ class SAC:
         def look_ahead() -> Tensor:
             percept = self._actor.senses(batch.later.observations)
             proposal = self._propose(percept, batch.later)
-            values = self._target(self._target.situation(percept, batch.later.for_critic), proposal.continuous)
+            values = self._target(
+                self._target.situation(percept, batch.later.for_critic), proposal.continuous
+            )
             bonuses = (proposal.entropies @ entropy_prices).unsqueeze(1)
             soft_values = weighted(values, proposal.weights).amin(0).add_(bonuses)
             return batch.rewards.addcmul(batch.discounts, soft_values)
@@ -165,7 +167,9 @@ class SAC:
             )
             return policy_loss.detach(), proposed.detach(), entropies.detach()
 
-        figures, gradients = threads.run(improve_actor, lambda: value_optimizer.gradients(squared_errors.mean()))
+        figures, gradients = threads.run(
+            improve_actor, lambda: value_optimizer.gradients(squared_errors.mean())
+        )
         value_optimizer.step(gradients, learning_rate)
         torch._foreach_lerp_(self._target_weights, self._critic_weights, self._hyperparameters.tau)
         return *figures, squared_errors.detach()

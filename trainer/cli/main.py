@@ -76,6 +76,9 @@ def _flush_or_drop_output() -> None:
 
 
 def _learn(arguments: argparse.Namespace) -> None:
+    from trainer.run.learner_process import launch_learner
+
+    learner = None if arguments.print_config else launch_learner()
     from trainer.config.loading import load_settings
 
     settings = load_settings(
@@ -94,4 +97,4 @@ def _learn(arguments: argparse.Namespace) -> None:
     with contextlib.closing(Console()) as console:
         loop = RunLoop(settings, console, limit_inference=arguments.max_steps is not None)
         with stop_on_interrupt(loop.request_stop):
-            loop.run()
+            loop.run(learner)

@@ -20,7 +20,9 @@ class Dense(nn.Linear):
         super().__init__(inputs, outputs)
         nn.init.normal_(self.weight, std=gain / inputs**0.5)
         nn.init.zeros_(self.bias)
-        has_onednn = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        has_onednn = (
+            torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        )
         self._large_batch = _LARGE_PRODUCT / (inputs * outputs) if has_onednn else float("inf")
 
     def forward(self, input: Tensor) -> Tensor:

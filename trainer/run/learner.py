@@ -273,4 +273,6 @@ class Learner:
 def _has_independent_parts(actor: Actor, settings: BehaviorSettings) -> bool:
     """Not if most of the work is shared, or if two parts might draw from torch's one generator."""
     is_shared = actor.senses.has_weights or getattr(settings.hyperparameters, "shared_critic", False)
-    return not (is_shared or actor.senses.own or (settings.behavioral_cloning and settings.reward_signals.gail))
+    return not (
+        is_shared or actor.senses.own or (settings.behavioral_cloning and settings.reward_signals.gail)
+    )

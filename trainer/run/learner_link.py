@@ -5,8 +5,6 @@ Learning has a process of its own because small updates hold the GIL nearly all 
 
 import contextlib
 import pickle
-import subprocess
-import sys
 import threading
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -29,16 +27,6 @@ from trainer.run.start import Source
 from trainer.storage.folder import RunFolder
 
 ALLOW_WRITING = "allow writing"  # the one message that is no request
-_TUNING = {
-    "OMP_WAIT_POLICY": "PASSIVE",  # by default torch's idle threads spin, on the cores that the games need
-    "GOMP_SPINCOUNT": "3000",  # but waking them for each operation of a minibatch is slow too
-    # By default glibc returns each minibatch's memory to the system, and faults it in again for the next.
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**26),
-    # Kernels are kept for each shape of minibatch, which with memory varies. The default 1,024 take 150 MB.
-    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128",
-    "LRU_CACHE_CAPACITY": "128",
-}
 
 
 @dataclass(frozen=True)
@@ -69,7 +57,7 @@ class Failure:
 class LearnerLink:
     """Requests are carried out in order, and each gets one reply."""
 
-    def __init__(self, folder: RunFolder, emit: Emit, is_real_time: bool = False) -> None:
+    def __init__(self, process: Child, folder: RunFolder, emit: Emit, is_real_time: bool = False) -> None:
         """In real time the learner yields the processor, and no caller waits for the pipe."""
         self.failure: Exception | None = None
         self._folder = folder
@@ -77,14 +65,7 @@ class LearnerLink:
         self._awaited: deque[Future[Any]] = deque()
         self._exit_error: TrainerError | None = None
         self._lock, self._pipe_lock = threading.Lock(), threading.RLock()
-        # Not multiprocessing, whose spawn would run the user's main script again. -P keeps a trainer.py
-        # in the working folder from being imported in our place.
-        self._process = Child(
-            [sys.executable, "-P", "-m", "trainer.run.learner_service"],
-            _TUNING,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        )
+        self._process = process
         self._sender = ThreadPoolExecutor(1) if is_real_time else None
         if is_real_time:
             lower_priority(self._process.pid)

@@ -165,7 +165,7 @@ def _read_requests(source: BinaryIO, service: LearnerService, requests: queue.Si
         os._exit(1)
 
 
-def main() -> None:
+def serve() -> None:
     source, output = take_pipes()
     torch.set_num_threads(1)
     # Adam's averages decay towards zero for unused inputs, and arithmetic on denormals is many times slower.
@@ -177,7 +177,3 @@ def main() -> None:
     threading.Thread(target=_read_requests, args=[source, service, requests], daemon=True).start()
     while True:
         service.carry_out(*requests.get())
-
-
-if __name__ == "__main__":
-    main()

@@ -13,6 +13,7 @@ from typing import Any
 import wakepy
 
 from communicator.priority import prompt_answers
+from communicator.processes import Child
 from trainer.collect.curriculum import Curriculum
 from trainer.collect.director import Director
 from trainer.collect.pool import Games, Pool
@@ -28,6 +29,7 @@ from trainer.run.brains import BrainFactory
 from trainer.run.ending import Ending
 from trainer.run.games import NO_EXTRAS, Extras, create_games, describe_games
 from trainer.run.learner_link import LearnerLink
+from trainer.run.learner_process import launch_learner
 from trainer.run.listener import Controls, Listener
 from trainer.run.save_keeper import SaveKeeper
 from trainer.run.start import StartingPoint
@@ -71,12 +73,13 @@ class RunLoop:
         if self._ending:
             self._ending.interrupt()
 
-    def run(self) -> None:
+    def run(self, learner: Child | None = None) -> None:
+        """`learner` is one that was launched ahead, to save time."""
         with contextlib.ExitStack() as cleanup:
             cleanup.callback(self._report)
-            self._run(cleanup)
+            self._run(cleanup, learner)
 
-    def _run(self, cleanup: contextlib.ExitStack) -> None:
+    def _run(self, cleanup: contextlib.ExitStack, learner: Child | None) -> None:
         self._started_at = time.monotonic()
         settings, folder, emit = self._settings, self._folder, self._events.put
         support.check_run(settings)
@@ -98,7 +101,9 @@ class RunLoop:
         if self._is_training and not locks_early:
             cleanup.enter_context(folder.locked())
 
-        self._learner = LearnerLink(folder, emit, settings.env_settings.is_real_time)
+        self._learner = LearnerLink(
+            learner or launch_learner(), folder, emit, settings.env_settings.is_real_time
+        )
         cleanup.callback(self._learner.close)
         emit(Notice(f"Run {folder.path}, seed {seed}, with {describe_games(settings.env_settings)}."))
         if self._is_training:

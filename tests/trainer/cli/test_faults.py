@@ -77,7 +77,7 @@ def test_a_full_disk_costs_no_checkpoint_and_the_end_waits_for_space(command, is
     editor = Client(port)
     editor.exchange([decisions()])
     wait_until((command.run_folder / "run_logs" / "training_status.json").exists)
-    (learner,) = trainer.descendants("trainer.run.learner_service")
+    (learner,) = trainer.descendants("trainer.run.learner_process")
     learner.rlimit(resource.RLIMIT_FSIZE, (5000, resource.RLIM_INFINITY))
     editor.exchange([decisions()])
     trainer.wait_for("Cannot save.*keeps trying")

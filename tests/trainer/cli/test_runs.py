@@ -250,7 +250,7 @@ def test_a_dead_learner_is_reported(command):
     trainer = command.start(*SMALL)
     trainer.wait_for("Step: 600")
     for child in psutil.Process(trainer.process.pid).children(recursive=True):
-        if "trainer.run.learner_service" in child.cmdline():
+        if "trainer.run.learner_process" in child.cmdline():
             child.kill()
     assert "learner process ended" in trainer.finish(code=1).err
 

@@ -1,7 +1,7 @@
 """The two rates that no trainer of this design could pass: the games' own, and the updates' arithmetic."""
 
 import contextlib
-import functools
+import os
 import subprocess
 import tempfile
 import time
@@ -31,12 +31,13 @@ from trainer.collect.policy import Policy
 from trainer.collect.pool import Pool
 from trainer.collect.self_play import League
 from trainer.config.resolving import resolve
+from trainer.cores import CORES_VARIABLE, usable_cores
 from trainer.experience.rollout import Trajectories
+from trainer.games.choosing import create_games
 from trainer.networks.dense import Dense
-from trainer.run.games import create_games
 from trainer.run.learner import Learner
 
-_SECONDS_IDLE = 3
+_SECONDS_IDLE = 4
 _STEPS_COUNTED = 1000
 
 
@@ -73,11 +74,10 @@ def idle_rate(row: Row) -> float:
         return steps_per_second(list(map(read_episodes, logs)))
 
 
-@functools.cache
 def machine_rate() -> float:
     """Operations a second in one large product on all cores, by the quicker of torch's two libraries."""
     layer, rows, best = Dense(1024, 1024), torch.randn(4096, 1024), 0.0
-    for product in [lambda: layer(rows), lambda: rows @ layer.weight] * 8:
+    for product in [lambda: layer(rows), lambda: rows @ layer.weight] * 12:
         with torch.no_grad():
             started = time.perf_counter()
             product()
@@ -151,7 +151,9 @@ class Tally:
 
 
 def arithmetic_rate(row: Row) -> float:
-    (tally := Tally(row)).play()
+    with mock.patch.dict(os.environ, {CORES_VARIABLE: "1"}):  # the counter sees only its own thread
+        (tally := Tally(row)).play()
+    torch.set_num_threads(usable_cores())
     return machine_rate() * tally.steps / tally.operations
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from communicator.game import Actions, Array
-from trainer.collect.onnx_runtime import open_session
+from trainer.onnx_runtime import open_session
 from unity_sample.twins.soccer import PLAYERS_PER_FIELD, Soccer
 
 _MATCHES = 1000

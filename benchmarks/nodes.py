@@ -132,15 +132,16 @@ def measure(folder: Path, cleanup: contextlib.ExitStack) -> None:
 
 
 def sweep(work: Path) -> None:
-    """Three trials, interrupted once. Their runs must come home from the nodes."""
+    """Two trials, interrupted once. Their runs must come home from the nodes."""
     command = [OURS.with_name("trainer"), "sweep", "sweep.yaml", "--env", "game.x86_64", "--ray", ADDRESS]
+    command += ["--max-steps", "120000"]
     (work / "sweep.yaml").write_text(
-        _CONFIG.with_stem("sweep").read_text().replace("trials: 20", "trials: 3")
+        _CONFIG.with_stem("sweep").read_text().replace("trials: 20", "trials: 2")
     )
     with (log := work / "sweep.txt").open("w") as output:
         process = psutil.Popen(command, cwd=work, stdout=output, stderr=output)
-        wait_for(process, log, "Trial 2 begins")
-        time.sleep(7)
+        wait_for(process, log, "Trial 1 begins")
+        time.sleep(15)
         process.terminate()
         process.wait()
         subprocess.run([*map(str, command), "--resume"], cwd=work, stdout=output, stderr=output, check=True)

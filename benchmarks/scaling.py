@@ -42,7 +42,7 @@ def _python_rate(games: int, cores: int | None) -> float:
         sizes = f"--set=summary_freq={400 * games}", "--set=buffer_size=2048", "--set=batch_size=64"
         command = list(map(str, [OURS, "--env", "python:benchmarks.sleeper:Sleeper", *flags, *sizes]))
         output = subprocess.check_output(
-            command, env=os.environ | {CORES_VARIABLE: str(cores or "")}, text=True
+            command, env=os.environ | {CORES_VARIABLE: str(cores or "")}, text=True, stderr=subprocess.DEVNULL
         )
     first, *_, last = np.array(re.findall(r"Step: (\d+)\. Time Elapsed: (\S+)", output), float)
     return float((last[0] - first[0]) / (last[1] - first[1]))

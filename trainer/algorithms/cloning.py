@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from trainer.algorithms.adam import Adam
-from trainer.algorithms.feeding import Feeder, noise_like, shuffled_minibatches
 from trainer.algorithms.recall import Recall, perceive
 from trainer.algorithms.schedules import scheduled
 from trainer.config.behavior import BehaviorSettings
 from trainer.experience.rollout import Trajectories
+from trainer.gradients.adam import Adam
+from trainer.gradients.feeding import Feeder, noise_like, shuffled_minibatches
 from trainer.networks.actions import ActionDistribution
 
 

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from communicator.game import DONE
-from trainer.algorithms.feeding import Feeder, chunks
 from trainer.algorithms.schedules import scheduled
 from trainer.config import behavior, plugins
 from trainer.experience.rollout import Trajectories
+from trainer.gradients.feeding import Feeder, chunks
 from trainer.networks.actor import Actor
 from trainer.rewards.signals import Signals, Transitions
 

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 
 from communicator.game import Array
-from trainer.algorithms.feeding import Column
 from trainer.algorithms.ppo import PPO
 from trainer.experience.rollout import NOBODY, Trajectories
+from trainer.gradients.feeding import Column
 from trainer.networks.senses import Percept
 
 

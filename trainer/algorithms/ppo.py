@@ -9,14 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from communicator.game import DONE, Array
-from trainer.algorithms.adam import Adam
 from trainer.algorithms.advantages import estimate_advantages
-from trainer.algorithms.feeding import Column, Feeder, chunks, shuffled_minibatches
 from trainer.algorithms.recall import ROWS_AT_ONCE, Recall, Recalled, perceive
 from trainer.algorithms.schedules import scheduled
 from trainer.config.behavior import BehaviorSettings, OnPolicyHyperparameters
 from trainer.experience.rollout import Trajectories
 from trainer.experience.spans import Spans
+from trainer.gradients.adam import Adam
+from trainer.gradients.feeding import Column, Feeder, chunks, shuffled_minibatches
 from trainer.networks.critics import StateCritic
 from trainer.networks.memory import Sequences
 from trainer.networks.senses import Percept

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from communicator.game import DECISION, Array
-from trainer.algorithms.feeding import Column, chunks
 from trainer.experience.rollout import Trajectories
 from trainer.experience.spans import Spans, sequences_of
+from trainer.gradients.feeding import Column, chunks
 from trainer.networks.encoder import Encoder
 from trainer.networks.memory import Memory, arrange
 from trainer.networks.senses import Percept, Senses

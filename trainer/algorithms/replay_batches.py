@@ -8,9 +8,9 @@ import numpy as np
 from torch import Tensor
 
 from communicator.game import DONE, Array
-from trainer.algorithms.feeding import Feeder, Images, minibatches
 from trainer.experience.replay import Draw, Replay
 from trainer.experience.spans import Spans
+from trainer.gradients.feeding import Feeder, Images, minibatches
 from trainer.networks.memory import Sequences, arrange
 from trainer.rewards.signals import Signals, Transitions
 

@@ -9,8 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trainer.algorithms.adam import Adam
-from trainer.algorithms.feeding import Feeder
 from trainer.algorithms.recall import Recall, perceive
 from trainer.algorithms.replay_batches import Batch, Moments, draw_batches, transitions
 from trainer.algorithms.schedules import scheduled
@@ -18,6 +16,8 @@ from trainer.collect.pacing import GRADIENT_STEPS_PER_UPDATE
 from trainer.config.behavior import BehaviorSettings, SACHyperparameters
 from trainer.experience.replay import Replay
 from trainer.experience.rollout import Trajectories
+from trainer.gradients.adam import Adam
+from trainer.gradients.feeding import Feeder
 from trainer.networks.actions import squashed_log_probs
 from trainer.networks.critics import TwinCritic
 from trainer.networks.dense import joined

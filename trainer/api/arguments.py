@@ -11,7 +11,6 @@ from typing import Any
 from pydantic import BaseModel
 
 from communicator.errors import GameError
-from trainer.cli.interrupts import stop_on_interrupt
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.fields import code_name
 from trainer.config.overrides import Override
@@ -19,6 +18,7 @@ from trainer.config.settings import RunSettings
 from trainer.config.tree import Tree
 from trainer.errors import TrainerError
 from trainer.events import Notice
+from trainer.interrupts import stop_on_interrupt
 
 PathLike = str | os.PathLike[str]
 Config = PathLike | Mapping[str, Any] | RunSettings | BehaviorSettings | None

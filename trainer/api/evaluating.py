@@ -8,8 +8,8 @@ from typing import Any
 from trainer.api import arguments
 from trainer.api.policy import Policy
 from trainer.errors import TrainerError
+from trainer.games.choosing import Extras
 from trainer.insight.console import print_notice
-from trainer.run.games import Extras
 from trainer.tools.evaluate import Evaluation, Lineup, lineup_of, settings_to_evaluate
 from trainer.tools.runs import find_run_or_model
 from trainer.unity.side_channel.side_channel import SideChannel

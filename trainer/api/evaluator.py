@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+from trainer import metrics
 from trainer.api import arguments
 from trainer.api.callback import Callback
 from trainer.config.resolving import resolve
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
 from trainer.events import Notice
-from trainer.insight import metrics
-from trainer.run.games import Extras
+from trainer.games.choosing import Extras
 from trainer.tools.evaluate import Evaluation, Lineup
 
 Scores = dict[str, dict[str, Any]]

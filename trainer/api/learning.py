@@ -9,8 +9,8 @@ from typing import Any
 from trainer.api import arguments
 from trainer.api.callback import Callback, Dispatcher
 from trainer.config.loading import load_settings
+from trainer.games.choosing import Extras
 from trainer.insight.console import Console
-from trainer.run.games import Extras
 from trainer.run.loop import RunLoop
 from trainer.storage.folder import RunFolder
 from trainer.unity.side_channel.side_channel import SideChannel

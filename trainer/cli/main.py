@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 
 from communicator.errors import GameError
 from trainer.cli.flags import learn_parser, overrides_of
-from trainer.cli.interrupts import stop_on_interrupt
 from trainer.cli.questions import ask
-from trainer.cli.tools import TOOLS
+from trainer.cli.tools import TOOLS, tool_parser
 from trainer.errors import TrainerError
+from trainer.interrupts import stop_on_interrupt
 from trainer.text import printable
 
 
@@ -31,10 +31,7 @@ def main() -> None:
     if name == "learn":
         learn(sys.argv[2:], "trainer learn")
         return
-    parser = argparse.ArgumentParser(prog=f"trainer {name}", description=f"{summaries[name].capitalize()}.")
-    parser.add_argument("--debug", action="store_true", default=None, help="show a traceback with each error")
-    TOOLS[name].add_arguments(parser)
-    _run(TOOLS[name].run, parser.parse_args(sys.argv[2:]))
+    _run(TOOLS[name].run, tool_parser(name).parse_args(sys.argv[2:]))
 
 
 def learn(argv: Sequence[str] | None = None, program: str = "trainer-learn") -> None:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from trainer.cli.flags import add_assignment_flag, add_setting_flags, overrides_of
-from trainer.cli.interrupts import stop_on_interrupt
 from trainer.cli.questions import ask
 from trainer.errors import TrainerError
+from trainer.interrupts import stop_on_interrupt
 from trainer.text import printable
 
 if TYPE_CHECKING:
@@ -251,3 +251,12 @@ TOOLS = {
     "sweep": Tool("search the ranges in a config for its best settings", _sweep_arguments, _sweep),
     "explain": Tool("say what a number means", _explain_arguments, _explain),
 }
+
+
+def tool_parser(name: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=f"trainer {name}", description=f"{TOOLS[name].summary.capitalize()}."
+    )
+    parser.add_argument("--debug", action="store_true", default=None, help="show a traceback with each error")
+    TOOLS[name].add_arguments(parser)
+    return parser

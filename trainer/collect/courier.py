@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from communicator.game import Steps
+from trainer import metrics
 from trainer.collect.episodes import Tracked, Tracker
 from trainer.collect.judge import Score
 from trainer.collect.pacing import Pacing
@@ -18,7 +19,6 @@ from trainer.collect.policy import Opened, Policy
 from trainer.collect.survey import Survey
 from trainer.config.behavior import BehaviorSettings
 from trainer.experience.rollout import Choices, Rollout, Trajectories
-from trainer.insight import metrics
 
 # Before the first on-policy update, it gives the settings to go on with, or None to wait.
 Revise = Callable[[Survey], BehaviorSettings | None]

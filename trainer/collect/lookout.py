@@ -5,8 +5,8 @@ import zlib
 import numpy as np
 
 from communicator.game import Actions, Array, Steps
+from trainer.config.sensors import IMAGE
 from trainer.events import Emit, Sampled, SensorSample
-from trainer.networks.kinds import IMAGE
 
 _SAMPLES, _AGENTS_SAMPLED = 48, 4
 # Exchanges between samples. The first verdict comes early, and later ones cost next to nothing.

@@ -7,9 +7,9 @@ import numpy as np
 from mlagents_envs.base_env import BehaviorSpec
 
 from communicator.game import Actions, Array, Steps
-from trainer.collect.onnx_runtime import open_session
 from trainer.experience.pictures import as_floats
 from trainer.experience.rollout import Choices
+from trainer.onnx_runtime import open_session
 
 
 class Player(Protocol):

@@ -7,8 +7,8 @@ import numpy as np
 
 from communicator.errors import GameError, MessageRefused
 from communicator.game import Array, Steps
+from trainer.config.sensors import VECTOR
 from trainer.events import Emit, Notice
-from trainer.networks.kinds import VECTOR
 
 # Unless it is normalized, a value this large overflows in an update just as infinity would.
 _LARGEST = 1e12

@@ -11,8 +11,8 @@ from communicator.game import Steps
 from trainer.config import problems
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.old_formats import MOVED
+from trainer.config.sensors import IMAGE, SMALLEST_IMAGE, VECTOR
 from trainer.config.tree import Tree, merged, nested
-from trainer.networks.kinds import IMAGE, SMALLEST_IMAGE, VECTOR
 
 _MANY_OBSERVATIONS, _MANY_ACTIONS = 150, 16
 _MINIBATCHES = 8  # in a buffer

@@ -1,4 +1,7 @@
-"""One behavior's settings. Names and defaults are those of mlagents-learn 1.1.0."""
+"""One behavior's settings. Names and defaults are those of mlagents-learn 1.1.0.
+
+The text under a field is its entry in the manual: run docs/generate.py after a change.
+"""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -22,18 +25,28 @@ ImageEncoderKind = Literal["simple", "nature_cnn", "resnet", "match3", "fully_co
 
 class Hyperparameters(Section):
     batch_size: Count = 1024
+    """Steps in each gradient step."""
     buffer_size: Count = 10240
+    """Steps gathered for each update."""
     learning_rate: NonNegative = 3e-4
+    """The size of a gradient step."""
     learning_rate_schedule: Schedule = "linear"
+    """`linear` falls to 1e-10 at `max_steps`; `constant` does not."""
 
 
 class OnPolicyHyperparameters(Hyperparameters):
     beta: NonNegative = 5e-3
+    """The weight of entropy, which keeps the policy exploring."""
     epsilon: Positive = 0.2
+    """How far one update may move each action's probability."""
     lambd: Fraction = 0.95
+    """Nearer 1 trusts real rewards more, and the critic less."""
     num_epoch: Count = 3
+    """Passes over the buffer."""
     beta_schedule: Schedule = "linear"
+    """If left out, the learning rate's. Linear falls to 1e-5."""
     epsilon_schedule: Schedule = "linear"
+    """If left out, the learning rate's. Linear falls to 0.1."""
 
     @model_validator(mode="after")
     def _schedules_follow_the_learning_rate(self) -> Self:
@@ -44,20 +57,30 @@ class OnPolicyHyperparameters(Hyperparameters):
 
 class PPOHyperparameters(OnPolicyHyperparameters):
     shared_critic: bool = False
+    """The critic uses the actor's hidden layers. Not for POCA."""
 
 
 class SACHyperparameters(Hyperparameters):
     batch_size: Count = 128
     buffer_size: Count = 50000
+    """The most recent steps that are kept to learn from. An episode's ending takes a place too."""
     learning_rate_schedule: Schedule = "constant"
     buffer_init_steps: CountOrZero = 0
+    """Steps gathered before learning begins."""
     tau: Fraction = 0.005
+    """How far the critics' slow copies follow them in each gradient step."""
     steps_per_update: Positive = 1.0
+    """Steps for each gradient step. It may be a fraction. Higher is faster, and learns less per step."""
     save_replay_buffer: bool = True
+    """[Saves the buffer](reliability.md#saves) with each checkpoint, for `--resume`."""
     init_entcoef: Positive = 1.0
+    """The first temperature: the worth of randomness, in reward. It is then tuned."""
     reward_signal_steps_per_update: Positive = 1.0
+    """Steps for each gradient step of the reward models. If left out, `steps_per_update`."""
     reward_steps: Annotated[Count, Field(le=100)] = 3
+    """Steps of real reward in each target, up to `time_horizon`."""
     image_shift: Annotated[CountOrZero, Field(le=64)] = 0
+    """Moves each picture at random by up to this many pixels while learning. Not for grid sensors."""
 
     @model_validator(mode="after")
     def _reward_signals_follow_the_policy(self) -> Self:
@@ -75,23 +98,35 @@ HYPERPARAMETERS: dict[str, type[Hyperparameters]] = {
 
 class MemorySettings(Section):
     sequence_length: Count = 64
+    """Steps that are learned from in one piece."""
     memory_size: Annotated[Count, Field(multiple_of=2)] = 128
+    """An even number: half is the output, and half the cell."""
 
 
 class NetworkSettings(Section):
     normalize: bool = False
+    """Scales each vector observation by its running mean and deviation."""
     hidden_units: Count = 128
+    """The width of each hidden layer."""
     num_layers: CountOrZero = 2
+    """How many there are."""
     vis_encode_type: ImageEncoderKind = "simple"
+    """The [image encoder](sensors.md#images)."""
     memory: MemorySettings | None = None
+    """Naming it turns on the [LSTM](sensors.md#memory)."""
     goal_conditioning_type: Literal["hyper", "none"] = "hyper"
+    """Or `none`; see [goal signals](sensors.md#goal-signals)."""
     deterministic: bool = False
+    """Always takes the most likely action."""
     encoder: Code | None = None
+    """[Your own](extending.md#an-encoder), as `MODULE:CLASS`."""
 
 
 class RewardSettings(Section):
     gamma: Fraction = 0.99
+    """The discount for each step."""
     strength: float = 1.0
+    """Scales the reward. The game's includes group reward."""
     network_settings: NetworkSettings = Field(default_factory=NetworkSettings)
 
 
@@ -137,11 +172,18 @@ class RewardSignals(Section):
 
 class SelfPlaySettings(Section):
     save_steps: Count = 20000
+    """The learning team's steps between snapshots."""
     team_change: Count = 100000
+    """The learning team's steps before the next team's turn. Every game is reset then. If left out, five
+    times `save_steps`."""
     swap_steps: Count = 2000
+    """The opposing team's steps between changes of its policy."""
     window: Count = 10
+    """How many snapshots are kept."""
     play_against_latest_model_ratio: Fraction = 0.5
+    """The chance that the opposing team gets the latest policy at such a change."""
     initial_elo: float = 1200.0
+    """The rating to start from."""
 
     @model_validator(mode="after")
     def _teams_change_every_five_snapshots(self) -> Self:
@@ -152,30 +194,50 @@ class SelfPlaySettings(Section):
 
 class CloningSettings(Section):
     demo_path: PathText
+    """See [Demonstrations](#demonstrations)."""
     steps: CountOrZero = 0
+    """Fades it out over this many steps. 0 never does."""
     strength: NonNegative = 1.0
+    """Times the learning rate."""
     samples_per_update: CountOrZero = 0
+    """The most steps in an epoch. 0 is all of them."""
     num_epoch: Count | None = None
+    """If left out, the algorithm's, or under SAC 3."""
     batch_size: Count | None = None
+    """If left out, the algorithm's."""
 
 
 class BehaviorSettings(Section):
     trainer_type: Literal["ppo", "sac", "poca"] = "ppo"
+    """Or `sac`, which reuses old experience: fewer steps, and more computing for each. Or [`poca`](teams.md),
+    for groups. Or [a plugin](extending.md#an-algorithm)."""
     hyperparameters: SerializeAsAny[Hyperparameters] = Field(default={}, validate_default=True)
     network_settings: NetworkSettings = Field(default_factory=NetworkSettings)
     reward_signals: RewardSignals = Field(default_factory=RewardSignals)
     init_path: PathText | None = None
+    """A checkpoint to take the networks from. `--resume` wins over it."""
     keep_checkpoints: CountOrZero = 5
+    """0 keeps them all."""
     even_checkpoints: bool = False
+    """Makes the interval `max_steps / keep_checkpoints`."""
     checkpoint_interval: Count = 500000
+    """Steps between checkpoints."""
     max_steps: Count = 500000
+    """Steps to train for, over all resumes. Schedules end here."""
     stop_at_score: float | None = None
+    """[Stops early](training.md#the-best-model-and-stopping-early) at this score."""
     stop_after_plateau: Count | None = None
+    """Stops after so many steps without a better one."""
     time_horizon: Count = 64
+    """The most steps over which a reward is credited directly; the critic's estimate covers the rest."""
     summary_freq: Count = 50000
+    """Steps between summaries."""
     threaded: bool = False
+    """Has no effect."""
     self_play: SelfPlaySettings | None = None
+    """See [Teams and self-play](teams.md)."""
     behavioral_cloning: CloningSettings | None = None
+    """See [Curiosity and imitation](rewards.md)."""
 
     @field_validator("trainer_type", mode="wrap")
     @classmethod

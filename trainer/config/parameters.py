@@ -77,11 +77,19 @@ class Sampler(Section):
 
 class CompletionCriteria(Section):
     behavior: str
+    """Whose results decide."""
     measure: Literal["reward", "progress", "elo"] = "reward"
+    """The mean reward plus group reward of its latest episodes; or `progress`, its share of `max_steps`; or
+    `elo`."""
     min_lesson_length: CountOrZero = 0
+    """Episodes that must be completed first. The mean is over the largest that any lesson gives for the
+    behavior."""
     signal_smoothing: bool = True
+    """After each episode, the reward keeps a quarter of its earlier value."""
     threshold: float = 0.0
+    """The lesson ends when the measure is above this."""
     require_reset: bool = False
+    """Resets every game when the lesson ends."""
 
     @field_validator("measure", mode="before")
     @classmethod

@@ -34,16 +34,23 @@ class Bounds(Section):
 
 class SweepSettings(Section):
     trials: Annotated[Count, Field(le=MAX_TRIALS)] = 20
+    """Up to 10,000. Trial 0 is the config as it is written."""
     seeds: Annotated[
         list[Annotated[CountOrZero, Field(le=INT32_MAX)]],
         BeforeValidator(_counted),
         Field(min_length=1, max_length=MAX_SEEDS),
     ] = Field(default=[1])
+    """A list, or how many; up to 100. Each trial trains once with each, and its score is the mean."""
     episodes: Count = 50
+    """How many episodes score a model."""
     behavior: str | None = None
+    """The one whose score counts. If left out, the mean over all."""
     metric: str | None = None
+    """A [TensorBoard tag](metrics.md), such as one of your game's statistics, to score by instead."""
     goal: Literal["max", "min"] = "max"
+    """Or `min`."""
     prune: bool = True
+    """Whether poor trials are stopped early."""
     ranges: dict[str, Any] | None = None
 
 

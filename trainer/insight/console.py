@@ -14,10 +14,10 @@ import rich.progress
 import rich.text
 from mlagents_envs.base_env import BehaviorSpec
 
+from trainer import metrics
+from trainer.config.sensors import ENTITIES, IMAGE, VECTOR
 from trainer.events import Notice
-from trainer.insight import metrics
 from trainer.insight.summaries import REWARD, Summary
-from trainer.networks.kinds import ENTITIES, IMAGE, VECTOR
 from trainer.text import printable
 
 _SECONDS_BETWEEN_REDRAWS = 0.25

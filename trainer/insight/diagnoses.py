@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 from mlagents_envs.base_env import ObservationSpec
 
-from trainer import events
+from trainer import events, metrics
 from trainer.config.behavior import BehaviorSettings
+from trainer.config.sensors import IMAGE, VECTOR
 from trainer.config.settings import RunSettings
-from trainer.insight import metrics
 from trainer.insight.trend import WINDOW, Trend
-from trainer.networks.kinds import IMAGE, VECTOR
 from trainer.text import quoted
 
 _FEWEST_SAMPLES = 16

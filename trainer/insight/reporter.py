@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 from communicator import limits
 from communicator.game import Stat
-from trainer import events
+from trainer import events, metrics
 from trainer.collect.director import Director
 from trainer.config.settings import RunSettings
-from trainer.insight import metrics
 from trainer.insight.console import Console, describe_behavior, summary_line
 from trainer.insight.diagnoses import Diagnosis, Doctor
 from trainer.insight.episode_log import EpisodeLog

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from communicator.game import Aggregation, Stat
+from trainer import metrics
 from trainer.events import Episode, Progress
-from trainer.insight import metrics
 
 REWARD, GROUP_REWARD, EPISODE_LENGTH = (
     metrics.REWARD.tag,

@@ -18,8 +18,8 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import event_pb2
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from trainer.insight.metrics import explanation, metric_of
 from trainer.insight.summaries import Summary
+from trainer.metrics import explanation, metric_of
 from trainer.storage.files import append_whole, flush_to_disk
 
 _FILES = "events.out.tfevents.*"

@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from trainer import metrics
 from trainer.collect.director import Director
+from trainer.config.sensors import IMAGE
 from trainer.config.settings import RunSettings
 from trainer.cores import usable_cores
 from trainer.events import BehaviorAppeared
-from trainer.insight import metrics
-from trainer.networks.kinds import IMAGE
 
 _SECONDS_MEASURED = 3.0
 _LARGE_NETWORK = 256  # hidden units, from which a GPU has been measured to help

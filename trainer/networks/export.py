@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from trainer.config.sensors import BARRACUDA_KEY, ENTITIES, INTERFACE_KEY
 from trainer.networks.actions import ActionDistribution
 from trainer.networks.actor import Actor
 from trainer.networks.dense import joined
-from trainer.networks.kinds import BARRACUDA_KEY, ENTITIES, INTERFACE_KEY
 from trainer.networks.onnx_graph import OnnxGraph
 
 _UNITY_MODEL_VERSION = 3

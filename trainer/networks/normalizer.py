@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from communicator.game import Array
-from trainer.networks.kinds import VECTOR
+from trainer.config.sensors import VECTOR
 
 
 class Normalizer(nn.Module):

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 
 from communicator import user_code
 from communicator.errors import GameError
-from trainer.collect.onnx_runtime import open_session
 from trainer.config.fields import code_name
 from trainer.errors import TrainerError
 from trainer.networks.onnx_graph import OnnxGraph
 from trainer.networks.onnx_operators import Untranslatable
+from trainer.onnx_runtime import open_session
 
 _AGENTS_TRIED = 3
 _CONTRACT = (

@@ -7,9 +7,9 @@ from mlagents_envs.base_env import BehaviorSpec
 from torch import Tensor, nn
 
 from trainer.config.behavior import NetworkSettings
+from trainer.config.sensors import ENTITIES, IMAGE, steering_goals
 from trainer.networks import attention
 from trainer.networks.dense import joined
-from trainer.networks.kinds import ENTITIES, IMAGE, steering_goals
 from trainer.networks.own_encoder import OwnEncoder
 from trainer.networks.vision import image_encoder
 

@@ -10,8 +10,8 @@ from mlagents_envs.base_env import BehaviorSpec
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainer.algorithms.feeding import noise_like
 from trainer.config.behavior import GAILSettings
+from trainer.gradients.feeding import noise_like
 from trainer.networks.actions import action_width
 from trainer.networks.dense import Dense
 from trainer.networks.senses import Percept

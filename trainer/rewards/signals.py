@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from communicator.game import DECISION, Array
-from trainer.algorithms.adam import Adam
-from trainer.algorithms.feeding import Column, Feeder, chunks
 from trainer.config.behavior import RewardSignals
 from trainer.experience.rollout import Trajectories
+from trainer.gradients.adam import Adam
+from trainer.gradients.feeding import Column, Feeder, chunks
 from trainer.rewards.curiosity import Curiosity
 from trainer.rewards.gail import GAIL
 from trainer.rewards.model import RewardModel, Sample

@@ -6,10 +6,10 @@ import psutil
 
 from communicator.game import Steps
 from trainer.config.behavior import BehaviorSettings, OnPolicyHyperparameters, SACHyperparameters
+from trainer.config.sensors import IMAGE, stack_size
 from trainer.errors import TrainerError
 from trainer.events import Notice
 from trainer.experience import pictures
-from trainer.networks.kinds import IMAGE, stack_size
 
 _LEFT_FOR_PROGRAMS = 1e9  # bytes, for the trainer itself, the games and the system
 _BOOKKEEPING_BYTES = 32  # of a record

@@ -10,12 +10,10 @@ from mlagents_envs.base_env import BehaviorSpec
 from torch import nn
 
 from trainer.algorithms.cloning import Cloning
-from trainer.algorithms.feeding import Feeder
 from trainer.algorithms.plugin import Plugged
 from trainer.algorithms.poca import POCA
 from trainer.algorithms.ppo import PPO
 from trainer.algorithms.sac import SAC
-from trainer.algorithms.threads import Threads
 from trainer.collect.brain import Standing
 from trainer.config.behavior import BehaviorSettings, SACHyperparameters
 from trainer.cores import usable_cores
@@ -24,6 +22,8 @@ from trainer.events import Counts, Emit, Notice, Progress
 from trainer.experience.demonstrations import load_demonstrations
 from trainer.experience.replay import Replay
 from trainer.experience.rollout import Trajectories
+from trainer.gradients.feeding import Feeder
+from trainer.gradients.threads import Threads
 from trainer.networks.actor import Actor
 from trainer.networks.critics import StateCritic, TwinCritic
 from trainer.networks.encoder import Encoder

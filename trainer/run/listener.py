@@ -8,7 +8,7 @@ from trainer.collect.curriculum import Curriculum
 from trainer.collect.director import Director
 from trainer.config.settings import RunSettings
 from trainer.events import Emit, Event
-from trainer.run.games import Extras
+from trainer.games.choosing import Extras
 
 
 class Controls(NamedTuple):

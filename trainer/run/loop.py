@@ -21,13 +21,13 @@ from trainer.collect.self_play import League
 from trainer.config import trust
 from trainer.config.settings import RunSettings
 from trainer.events import Event, Notice, Saved, SaveFailed, SnapshotTaken, Updated
+from trainer.games.choosing import NO_EXTRAS, Extras, create_games, describe_games
 from trainer.insight.console import Console
 from trainer.insight.reporter import Reporter
 from trainer.insight.timers import time_report
 from trainer.run import support
 from trainer.run.brains import BrainFactory
 from trainer.run.ending import Ending
-from trainer.run.games import NO_EXTRAS, Extras, create_games, describe_games
 from trainer.run.learner_link import LearnerLink
 from trainer.run.learner_process import launch_learner
 from trainer.run.listener import Controls, Listener

@@ -7,9 +7,9 @@ from mlagents_envs.base_env import BehaviorSpec, DimensionProperty, ObservationS
 
 from communicator import limits
 from trainer.config.behavior import BehaviorSettings
+from trainer.config.sensors import ENTITIES, IMAGE, SMALLEST_IMAGE, VECTOR
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
-from trainer.networks.kinds import ENTITIES, IMAGE, SMALLEST_IMAGE, VECTOR
 from trainer.storage.folder import RunFolder, file_name
 from trainer.text import quoted
 

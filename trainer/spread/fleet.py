@@ -12,8 +12,8 @@ from trainer.collect.director import Director
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
 from trainer.events import Notice
-from trainer.run.games import Extras
-from trainer.run.python_games import registered_here
+from trainer.games.choosing import Extras
+from trainer.games.python_games import registered_here
 from trainer.spread.liaison import Liaison
 from trainer.spread.links import Link, Lost, have_done
 from trainer.spread.luggage import Luggage

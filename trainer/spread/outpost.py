@@ -23,7 +23,7 @@ from trainer.collect.policy import Policy
 from trainer.collect.pool import Pool
 from trainer.config.settings import RunSettings
 from trainer.events import Event
-from trainer.run.games import Extras, create_games
+from trainer.games.choosing import Extras, create_games
 from trainer.spread.station import Station
 
 _SECONDS_BETWEEN_REPORTS = 0.25  # at most, so that lessons, saves and the console follow slow games too

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from trainer.config.settings import EnvSettings
 from trainer.cores import usable_cores
 from trainer.errors import TrainerError
-from trainer.run.games import Extras
+from trainer.games.choosing import Extras
 from trainer.spread import cluster
 from trainer.spread.links import ChildLink, Link
 

@@ -7,8 +7,8 @@ from typing import Any
 from mlagents_envs.base_env import BehaviorSpec
 
 from trainer.config.behavior import BehaviorSettings
+from trainer.config.sensors import IMAGE, steering_goals
 from trainer.errors import TrainerError
-from trainer.networks.kinds import IMAGE, steering_goals
 
 Layout = dict[str, Any]
 GOALS = "sensors under goal_conditioning_type hyper"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from communicator.game import Array
-from trainer.networks.kinds import ENTITIES, IMAGE, VECTOR, stack_size
+from trainer.config.sensors import ENTITIES, IMAGE, VECTOR, stack_size
 
 NEW = -1  # in place of a position in the old array
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from communicator.game import Array
+from trainer.config.sensors import ENTITIES, IMAGE, VECTOR
 from trainer.networks import attention
-from trainer.networks.kinds import ENTITIES, IMAGE, VECTOR
 from trainer.storage.layout import GOALS, OWN_ENCODER
 from trainer.storage.sensor_matching import NEW, Sensor, first_of, match_sensors, sensors_of, value_positions
 

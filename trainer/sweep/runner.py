@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable
 
 from communicator.errors import GameError
+from trainer import metrics
 from trainer.config.sweep import Sweep
 from trainer.cores import usable_cores
 from trainer.errors import TrainerError
 from trainer.events import Emit, Notice
-from trainer.insight import metrics
-from trainer.run.games import create_games
+from trainer.games.choosing import create_games
 from trainer.spread import cluster
 from trainer.spread.links import ChildLink, Link, Lost, have_done
 from trainer.spread.luggage import Luggage

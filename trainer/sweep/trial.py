@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from trainer import metrics
 from trainer.api.callback import Callback
 from trainer.api.learning import learn
 from trainer.collect.curriculum import CurriculumState
@@ -21,7 +22,6 @@ from trainer.config.tree import Tree
 from trainer.cores import CORES_VARIABLE
 from trainer.errors import TrainerError
 from trainer.events import Episode
-from trainer.insight import metrics
 from trainer.insight.console import print_notice
 from trainer.insight.tensorboard_log import read_scalars
 from trainer.spread.parcel import Parcel

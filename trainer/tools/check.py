@@ -17,11 +17,11 @@ from trainer import events
 from trainer.collect.brain import Brain
 from trainer.collect.curriculum import CurriculumState
 from trainer.config.automatic import Choice, Scene, choose
+from trainer.config.sensors import ENTITIES, IMAGE, stack_size
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
 from trainer.insight.console import pace
 from trainer.insight.diagnoses import Diagnosis, Doctor
-from trainer.networks.kinds import ENTITIES, IMAGE, stack_size
 from trainer.run import support
 from trainer.storage.files import write_atomically
 from trainer.storage.folder import file_name

@@ -14,7 +14,7 @@ from trainer.config.settings import RunSettings
 from trainer.config.tree import Tree
 from trainer.errors import TrainerError
 from trainer.events import Emit, EpisodesCompleted, Notice
-from trainer.run.games import NO_EXTRAS, Extras, describe_games
+from trainer.games.choosing import NO_EXTRAS, Extras, describe_games
 from trainer.run.start import curriculum_of
 from trainer.storage.folder import RunFolder
 from trainer.text import quoted

@@ -5,7 +5,7 @@ import re
 import textwrap
 
 from trainer.errors import TrainerError
-from trainer.insight.metrics import METRICS, Metric, explanation, metric_of
+from trainer.metrics import METRICS, Metric, explanation, metric_of
 
 _WIDTH = 100
 

@@ -7,11 +7,11 @@ from mlagents_envs.base_env import ActionSpec, BehaviorSpec
 
 from communicator.bridges.interface import Interface
 from communicator.game import Actions, Array, Steps
-from trainer.collect.onnx_runtime import open_session
+from trainer.config.sensors import BARRACUDA_KEY, ENTITIES, INTERFACE_KEY
 from trainer.errors import TrainerError
 from trainer.experience.pictures import as_floats
 from trainer.experience.spans import Spans
-from trainer.networks.kinds import BARRACUDA_KEY, ENTITIES, INTERFACE_KEY
+from trainer.onnx_runtime import open_session
 
 
 class UnityModel:

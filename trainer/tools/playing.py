@@ -20,7 +20,7 @@ from trainer.collect.survey import Survey
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.settings import RunSettings
 from trainer.events import BehaviorAppeared, Event, Progress
-from trainer.run.games import NO_EXTRAS, Extras, create_games
+from trainer.games.choosing import NO_EXTRAS, Extras, create_games
 
 _SECONDS_BETWEEN_CHECKS = 0.05
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trainer import metrics
 from trainer.config.differences import settings_table
 from trainer.config.loading import saved_settings
-from trainer.insight import metrics
 from trainer.insight.tensorboard_log import read_scalars
 from trainer.storage.files import read_json, write_atomically
 from trainer.storage.folder import RunFolder

@@ -28,7 +28,7 @@ from communicator.unity.editor import EDITOR_PORT, EditorGame
 from communicator.unity.player import Launch, PlayerGame
 from trainer.errors import TrainerError
 from trainer.experience.pictures import as_floats
-from trainer.run.games import build_command
+from trainer.games.choosing import build_command
 from trainer.text import quoted
 from trainer.unity.handover import Handover
 from trainer.unity.side_channel.post import Post

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from mlagents_envs.base_env import ActionTuple, BehaviorSpec
 
 from communicator.game import Array
-from trainer.networks.kinds import IMAGE
+from trainer.config.sensors import IMAGE
 
 
 class Spaces:

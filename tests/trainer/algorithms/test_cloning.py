@@ -9,8 +9,8 @@ from communicator.unity.demos import read_demo
 from tests.support.builders import make_settings, make_spec
 from tests.support.outside import CORPUS, needs_corpus
 from trainer.algorithms.cloning import Cloning, cloning_loss
-from trainer.algorithms.feeding import Feeder
 from trainer.experience.demonstrations import load_demonstrations
+from trainer.gradients.feeding import Feeder
 from trainer.networks.actions import ActionDistribution, Branches, Gaussian
 from trainer.networks.actor import Actor
 

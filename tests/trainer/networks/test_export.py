@@ -8,11 +8,11 @@ import pytest
 import torch
 
 from tests.support.builders import make_settings, make_spec, make_steps
-from trainer.collect.onnx_runtime import open_session
 from trainer.collect.policy import Policy
 from trainer.experience.pictures import as_floats
 from trainer.networks.actor import Actor
 from trainer.networks.export import acting_graph, unity_graph
+from trainer.onnx_runtime import open_session
 
 # Those in the test models of Unity's own package.
 SAFE_OPERATORS = set(

@@ -9,7 +9,7 @@ from tests.support.demos import random_play, write_demo
 from tests.support.outside import needs_posix
 from tests.support.training import Training, save
 from trainer.errors import TrainerError
-from trainer.insight.metrics import metric_of
+from trainer.metrics import metric_of
 from trainer.run.devices import choose_device, describe_device
 from trainer.storage.folder import RunFolder
 

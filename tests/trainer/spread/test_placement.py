@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from trainer.config.settings import EnvSettings
 from trainer.errors import TrainerError
-from trainer.run.games import Extras
+from trainer.games.choosing import Extras
 from trainer.spread.luggage import Luggage
 from trainer.spread.parcel import Parcel
 from trainer.spread.placement import collectors_for, games_for_each_actor, place_games, shares_of

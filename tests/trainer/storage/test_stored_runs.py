@@ -9,9 +9,9 @@ import pytest
 import torch
 
 from tests.support.outside import ROOT
-from trainer.collect.onnx_runtime import open_session
 from trainer.config.loading import load_settings
 from trainer.config.overrides import Override
+from trainer.onnx_runtime import open_session
 from trainer.run.start import StartingPoint
 from trainer.storage.folder import RunFolder
 from trainer.storage.labels import lessons_of_format_2

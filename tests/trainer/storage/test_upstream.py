@@ -13,8 +13,8 @@ from communicator.unity.client import Client
 from tests.support.builders import make_settings, make_spec
 from tests.support.outside import CORPUS, PEER, ROOT, needs_corpus, needs_mlagents_learn
 from tests.support.training import save
-from trainer.collect.onnx_runtime import open_session
 from trainer.errors import TrainerError
+from trainer.onnx_runtime import open_session
 from trainer.run.learner import Learner
 from trainer.storage.folder import RunFolder
 from trainer.tools.export import model_of

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.outside import ROOT
 from trainer.errors import TrainerError
-from trainer.insight.metrics import METRICS
+from trainer.metrics import METRICS
 from trainer.tools.explain import find_metrics
 
 

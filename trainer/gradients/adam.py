@@ -32,7 +32,7 @@ class Adam:
             for averages in (self._mean, self._square)
         ]
         each = [(paces or {}).get(parameter, 1.0) for parameter in self._parameters]
-        self._calls = []  # for each pace: which parameters have it, and their weights and averages
+        self._calls: list[Any] = []  # for each pace: its parameters' places, weights and averages
         for pace in dict.fromkeys(each):
             places = [index for index, one in enumerate(each) if one == pace]
             self._calls.append((pace, places, *([column[i] for i in places] for column in columns)))

@@ -3,7 +3,7 @@ import copy
 import pytest
 import torch
 
-from trainer.algorithms.adam import Adam
+from trainer.gradients.adam import Adam
 
 
 def test_the_first_step_is_the_learning_rate_against_the_gradient():

@@ -1,4 +1,4 @@
-"""Turns --env and the settings around it into games."""
+"""Chooses the kind of game, and sets up those of Unity and of the screen."""
 
 import sys
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from communicator.unity.player import Launch, PlayerGame
 from trainer.config.fields import INT32_MAX
 from trainer.config.settings import FRAME_SETTINGS, EnvSettings, RunSettings
 from trainer.errors import TrainerError
-from trainer.run.python_games import create_python_games
+from trainer.games.python_games import create_python_games
 from trainer.unity.side_channel.post import Post
 from trainer.unity.side_channel.side_channel import SideChannel
 from unity_sample import SCENES

@@ -1,4 +1,4 @@
-"""What can be told about a behavior's networks without torch."""
+"""The kinds of sensor, and what a behavior's settings make of them."""
 
 import re
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from communicator.game import Array
-from trainer.algorithms.threads import Threads
 from trainer.experience import pictures
 from trainer.experience.spans import Spans
+from trainer.gradients.threads import Threads
 from trainer.networks.actor import Actor
 from trainer.networks.memory import Sequences, arrange
 from trainer.networks.normalizer import SensorScaling

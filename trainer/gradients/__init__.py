@@ -1,0 +1,1 @@
+"""What every kind of learning uses: minibatches, the optimizer, and the threads."""

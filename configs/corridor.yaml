@@ -6,7 +6,7 @@ behaviors:
       batch_size: 256
       buffer_size: 1024
       learning_rate: 1.0e-3
-      beta: 1.0e-2
+      beta: 3.0e-2  # with less, some seeds settle on always turning one way
     network_settings:
       hidden_units: 64
       memory:

@@ -6,6 +6,7 @@ import inspect
 import itertools
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -50,18 +51,20 @@ def _settings_table(match: re.Match[str]) -> str:
 def _flags(parser: argparse.ArgumentParser, told: set[tuple[str, str]]) -> Iterator[str]:
     """A group that an earlier command has too is only named."""
     yield f"\n## `{parser.prog}`\n\n{parser.description}"
+    tables = defaultdict[str, list[str]](list)
     for group in parser._action_groups:
-        rows = []
         for action in group._group_actions:
             if action.help not in (argparse.SUPPRESS, None) and action.dest != "help":
-                words = ", ".join(action.option_strings), str(action.metavar or "")
-                rows.append(f"| `{' '.join(words).strip().replace('|', ' or ')}` | {action.help} |")
-        title = str(group.title) if str(group.title).startswith("the ") else ""
-        if title and (title, "".join(rows)) in told:
-            yield f"\nIt also takes the flags of {title}."
-        elif rows:
+                words = f"{', '.join(action.option_strings)} {action.metavar or ''}".strip()
+                title = str(group.title) if str(group.title).startswith("the ") else "argument"
+                tables[title].append(f"| `{words.replace('|', ' or ')}` | {action.help} |")
+    shared = [title for title, rows in tables.items() if (title, "".join(rows)) in told]
+    for title, rows in tables.items():
+        if title not in shared:
             told.add((title, "".join(rows)))
-            yield "\n".join(["", f"| {title.capitalize() or 'Argument'} | |", "| --- | --- |", *rows])
+            yield "\n".join(["", f"| {title.capitalize()} | |", "| --- | --- |", *rows])
+    if shared:
+        yield f"\nIt also takes the flags of {' and '.join(shared)}."
 
 
 def pages() -> dict[Path, str]:

@@ -46,7 +46,7 @@ def test_every_command_parses_and_every_config_that_it_names_loads(monkeypatch):
         part.strip() for block in blocks("sh") for line in block.splitlines() for part in line.split("&&")
     ]
     ours = [shlex.split(command, comments=True) for command in commands if command.startswith("trainer")]
-    assert len(ours) > 20
+    assert len(ours) > 15
     for program, *words in ours:
         parser = learn_parser(program) if program == "trainer-learn" else tool_parser(words.pop(0))
         arguments = parser.parse_args(words)

@@ -16,7 +16,7 @@ from trainer.config.behavior import BehaviorSettings, OnPolicyHyperparameters
 from trainer.experience.rollout import Trajectories
 from trainer.experience.spans import Spans
 from trainer.gradients.adam import Adam
-from trainer.gradients.feeding import Column, Feeder, chunks, shuffled_minibatches
+from trainer.gradients.feeding import Column, Feeder, chunks, shuffled, shuffled_minibatches
 from trainer.networks.critics import StateCritic
 from trainer.networks.memory import Sequences
 from trainer.networks.senses import Percept
@@ -123,8 +123,11 @@ class PPO:
         rows, choices = trajectories.rows_with_outcome(), trajectories.choices
         steps = Transitions(trajectories.observations, choices.continuous, choices.discrete, rows, rows + 1)
         material, returns, estimated = self._prepare(trajectories, steps)
-        seeds = torch.randint(2**62, [3], generator=self._random, device="cpu").tolist()
-        for_actor, for_critic, for_rewards = (torch.Generator().manual_seed(seed) for seed in seeds)
+        # Shuffled beforehand, so that it is no matter which part is quicker.
+        count = int(np.count_nonzero(material.sequences.lengths))
+        for_actor = self._orders(count)
+        for_critic = [] if self._shares_weights else self._orders(count)
+        for_rewards = self._orders(len(rows)) if self._signals.networks else []
         value_errors: list[Tensor] = []
 
         def train_actor() -> dict[str, float]:
@@ -133,11 +136,11 @@ class PPO:
             return figures
 
         def train_reward_models() -> None:
-            for _ in range(hyper.num_epoch):
-                self._signals.learn_epoch(steps, hyper.batch_size, for_rewards)
+            for order in for_rewards:
+                self._signals.learn_epoch(steps, hyper.batch_size, order)
 
-        parts: list[Callable[[], object]] = [train_reward_models] if self._signals.networks else []
-        if not self._shares_weights:
+        parts: list[Callable[[], object]] = [train_reward_models] if for_rewards else []
+        if for_critic:
             parts.insert(0, lambda: self._train_critic(material, rates.learning, for_critic, value_errors))
         figures = self._feeder.threads.run(train_actor, *parts)[0]
 
@@ -199,7 +202,7 @@ class PPO:
         return material, returns[rows], estimated[rows]
 
     def _train_actor(
-        self, material: _Material, rates: _Rates, random: torch.Generator, value_errors: list[Tensor]
+        self, material: _Material, rates: _Rates, orders: list[Array], value_errors: list[Tensor]
     ) -> dict[str, float]:
         """And the critic with it, if they share weights."""
         actor, critic, sensor_count = self._actor, self._critic, len(material.scaled)
@@ -213,7 +216,7 @@ class PPO:
         size = self._hyperparameters.batch_size // self._settings.sequence_length
         policy_losses, entropies, log_ratios = [], [], []
         for minibatch, (for_actor, for_critic) in self._epochs(
-            columns, material.sequences, states, size, random
+            columns, material.sequences, states, size, orders
         ):
             returns, advantages, old_log_probs, allowed, continuous, discrete, *inputs = minibatch
             percept = actor.senses(inputs[:sensor_count])
@@ -241,7 +244,7 @@ class PPO:
         }
 
     def _train_critic(
-        self, material: _Material, learning_rate: float, random: torch.Generator, value_errors: list[Tensor]
+        self, material: _Material, learning_rate: float, orders: list[Array], value_errors: list[Tensor]
     ) -> None:
         # Episodes shorter than a sequence leave minibatches nearly empty, yet hardly quicker. The critic
         # gets fuller ones, and a rate that makes up for their being fewer.
@@ -253,7 +256,7 @@ class PPO:
             len(material.scaled),
         )
         for (returns, *inputs), (arranged,) in self._epochs(
-            columns, material.sequences, [material.critic_states], size, random
+            columns, material.sequences, [material.critic_states], size, orders
         ):
             estimates = self._critic(
                 self._actor.senses(inputs[:sensor_count]), arranged, *inputs[sensor_count:]
@@ -349,7 +352,10 @@ class PPO:
         sequences: Spans,
         states: Sequence[Tensor | None],
         size: int,
-        random: torch.Generator,
+        orders: list[Array],
     ) -> Iterator[tuple[tuple[Tensor, ...], tuple[Sequences | None, ...]]]:
-        for _ in range(self._hyperparameters.num_epoch):
-            yield from shuffled_minibatches(columns, sequences, states, size, random)
+        for order in orders:
+            yield from shuffled_minibatches(columns, sequences, states, size, order)
+
+    def _orders(self, count: int) -> list[Array]:
+        return [shuffled(count, self._random) for _ in range(self._hyperparameters.num_epoch)]

@@ -107,18 +107,22 @@ def chunks(columns: Sequence[Column], count: int, size: int) -> Iterator[tuple[T
     return minibatches(columns, np.diff(np.arange(0, count, size), append=count))
 
 
+def shuffled(count: int, random: torch.Generator | None = None) -> Array:
+    return torch.randperm(count, generator=random, device="cpu").numpy()
+
+
 def shuffled_minibatches(
     columns: Sequence[Column],
     sequences: Spans,
     states: Sequence[Tensor | None],
     size: int,
-    random: torch.Generator | None = None,
+    order: Array | None = None,
 ) -> Iterator[tuple[tuple[Tensor, ...], tuple[Sequences | None, ...]]]:
     """One epoch, less its partial minibatch. `size` is in sequences; without memory, a step is one."""
     usable = np.flatnonzero(sequences.lengths)
-    order = torch.randperm(len(usable), generator=random, device="cpu").numpy()
+    order = shuffled(len(usable)) if order is None else order
     batches = usable[order[: len(usable) - len(usable) % size]].reshape(-1, size)
     rows, lengths = sequences.pick(batches.ravel()).rows(), sequences.lengths[batches]
     arranged = (repeat(None) if table is None else arrange(lengths, table[batches]) for table in states)
-    shuffled = minibatches([column[rows] for column in columns], lengths.sum(1))
-    return zip(shuffled, zip(*arranged, strict=False), strict=False)
+    parts = minibatches([column[rows] for column in columns], lengths.sum(1))
+    return zip(parts, zip(*arranged, strict=False), strict=False)

@@ -12,7 +12,7 @@ from communicator.game import DECISION, Array
 from trainer.config.behavior import RewardSignals
 from trainer.experience.rollout import Trajectories
 from trainer.gradients.adam import Adam
-from trainer.gradients.feeding import Column, Feeder, chunks
+from trainer.gradients.feeding import Column, Feeder, chunks, shuffled
 from trainer.rewards.curiosity import Curiosity
 from trainer.rewards.gail import GAIL
 from trainer.rewards.model import RewardModel, Sample
@@ -98,11 +98,11 @@ class Signals:
                 for tag, value in figures.items():
                     self._figures[tag].append(value.detach())
 
-    def learn_epoch(self, steps: Transitions, batch_size: int, random: torch.Generator | None = None) -> None:
+    def learn_epoch(self, steps: Transitions, batch_size: int, order: Array | None = None) -> None:
         """One shuffled pass, less its partial minibatch."""
         if self._models:
             count = len(steps.rows)
-            order = torch.randperm(count, generator=random, device="cpu").numpy()
+            order = shuffled(count) if order is None else order
             rows = steps.rows[order[: max(count - count % batch_size, batch_size)]]
             self.learn(steps._replace(rows=rows, outcome_rows=rows + 1), batch_size)
 

@@ -76,6 +76,7 @@ def test_a_sweep_that_is_killed_goes_on_and_leaves_a_config_that_loads(command):
     assert [trial["state"] for trial in trials] == ["complete"] * 2 and len(trials[1]["stages"]) >= 4
     assert "trial 1" in (folder / "report.html").read_text()
     best = yaml.safe_load(command.run(folder / "best.yaml", "--print-config").out)
-    winner = max(trials, key=lambda trial: trial["scores"])
+    winner = trials[int(re.search(r"^1 +(\d)", out, re.MULTILINE)[1])]
+    assert winner["scores"] == max(trial["scores"] for trial in trials)
     rate = best["default_settings"]["hyperparameters"]["learning_rate"]
     assert rate == winner["values"].get("learning_rate", 3e-4)

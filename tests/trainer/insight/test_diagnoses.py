@@ -43,7 +43,7 @@ def test_long_episodes_are_told_from_endless_ones(command):
 @pytest.mark.parametrize(
     ("scene", "flags", "kind"),
     [
-        ("balance", (*RECKLESS, "--set", "learning_rate=0.1", "--seed", 3), "saturated actions"),
+        ("balance", (*RECKLESS, "--set", "learning_rate=0.3"), "saturated actions"),
         ("soccer", RECKLESS, "collapsed entropy"),
     ],
 )

@@ -131,11 +131,12 @@ class Tally:
         )
 
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]:
-        graph = Future[bytes]()
+        graph, counter = Future[bytes](), FlopCounterMode(display=False)
+        counter.mod_tracker = mock.MagicMock(parents={"Global"})  # its hooks fail on GAIL's second derivative
         # oneDNN's LSTM is one call, which the counter does not know.
         with (
             torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
-            FlopCounterMode(display=False) as counter,
+            counter,
         ):
             has_learned = "Policy/Entropy" in self._learners[behavior].update(
                 trajectories, step, graph.set_result

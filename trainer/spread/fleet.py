@@ -38,7 +38,8 @@ class _Post:
     liaison: Liaison | None = None
     has_arrived: bool = False
     seconds_waited: float | None = 0.0  # for its next question; None while that is being answered
-    is_told_of: bool = False  # that it waits for room, or has fallen silent
+    is_known_to_wait: bool = False  # for room on the cluster
+    fell_silent: bool = False
 
     @property
     def title(self) -> str:
@@ -83,7 +84,7 @@ class Fleet:
             if (waited := post.seconds_waited) is not None:
                 post.seconds_waited = waited + min(self._checked_at - before, _LONGEST_GAP_IN_WATCH)
         self._end_the_silent()
-        self._tell_of_the_homeless()
+        self._tell_of_those_that_wait()
         return is_any_alive
 
     def _end_the_silent(self) -> None:
@@ -91,16 +92,16 @@ class Fleet:
         limit = max(_SHARE_OF_TIMEOUT * self._env.timeout_wait, _LEAST_SILENCE)
         for post in self._posts:
             is_silent = (post.seconds_waited or 0) > limit
-            if is_silent and post.link and post.liaison and post.liaison.is_active and not post.is_told_of:
-                post.is_told_of = True
+            if is_silent and post.link and post.liaison and post.liaison.is_active and not post.fell_silent:
+                post.fell_silent = True
                 post.link.close()
 
-    def _tell_of_the_homeless(self) -> None:
-        waiting = [post for post in self._posts if not (post.has_arrived or post.is_told_of)]
+    def _tell_of_those_that_wait(self) -> None:
+        waiting = [post for post in self._posts if not (post.has_arrived or post.is_known_to_wait)]
         longest_wait = max((post.seconds_waited or 0 for post in waiting), default=0)
         if self._placement.is_on_ray and longest_wait > _SECONDS_TO_FIND_ROOM:
             for post in waiting:
-                post.is_told_of = True
+                post.is_known_to_wait = True
             sizes = [len(post.games) for post in waiting]
             text = (
                 f"{sum(sizes)} of {self._env.num_envs} games wait for room: each takes a CPU, and they go "
@@ -112,10 +113,10 @@ class Fleet:
         false_starts = 0
         while not self._stopped_at:
             try:
-                self._man(post)
+                self._staff(post)
                 return
             except Lost as loss:
-                how = "it fell silent" if post.has_arrived and post.is_told_of else loss
+                how = "it fell silent" if post.fell_silent else loss
                 text = f"The collector of {post.title} is gone: {how}."
                 false_starts = 0 if post.liaison and post.liaison.has_played else false_starts + 1
                 if false_starts >= _MAX_FALSE_STARTS:
@@ -128,7 +129,7 @@ class Fleet:
                 self._fail(error)
                 return
 
-    def _man(self, post: _Post) -> None:
+    def _staff(self, post: _Post) -> None:
         number, is_on_ray = next(self._numbers), self._placement.is_on_ray
         liaison = Liaison(self._director, number, self._seed, self._active)
         luggage = Luggage.of(self._env, [self._factory]) if is_on_ray else None
@@ -139,7 +140,7 @@ class Fleet:
             try:
                 if not isinstance(question, Arrived):
                     return None if self._stopped_at else liaison.answer_to(question)
-                post.has_arrived, post.is_told_of = True, False
+                post.has_arrived = True
                 if is_on_ray:
                     self._emit(Notice(f"The collector of {post.title} is on {question.host}."))
                 return None
@@ -147,7 +148,8 @@ class Fleet:
                 post.seconds_waited = 0.0
 
         with contextlib.closing(self._placement.open_link(len(post.games))) as post.link:
-            post.liaison, post.seconds_waited, post.has_arrived, post.is_told_of = liaison, 0.0, False, False
+            post.liaison, post.seconds_waited = liaison, 0.0
+            post.has_arrived = post.is_known_to_wait = post.fell_silent = False
             try:
                 have_done(job, post.link, answer_to, self._emit, luggage)
             finally:

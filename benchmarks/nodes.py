@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import os
 import re
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -53,7 +54,7 @@ class Network:
             f"ip addr add {HEAD}/24 dev hub; ip link set hub up"
         )
         flags = ["--head", "--num-cpus=0", "--include-dashboard=false", f"--node-ip-address={HEAD}"]
-        self._start([*_START, *flags])
+        self.head = self._start([*_START, *flags])
 
     def add_node(self, cpus: int = 2) -> psutil.Popen:
         """Killing it kills all that it runs."""
@@ -106,9 +107,7 @@ def _report(title: str, work: Path, run_id: str, remark: str) -> None:
     print_row(title, hosts, f"{score['mean_reward']:.1f}", lag, remark)
 
 
-def measure(folder: Path, cleanup: contextlib.ExitStack) -> None:
-    (work := folder / "work").mkdir()
-    network = Network(folder, cleanup)
+def measure(work: Path, network: Network) -> None:
     first, _ = network.add_node(), network.add_node()
     on_ray = ["--num-envs", "4", "--ray", ADDRESS, "--max-steps", str(_STEPS)]
     on_ray += [str(_CONFIG), "--env", write_build(work, "balance").name, "--env-args", "--step-ms", "10"]
@@ -150,15 +149,42 @@ def sweep(work: Path) -> None:
     print(f"\n{log.read_text()}\n{len(runs)} runs came home, of which {resumed} resumed.")
 
 
+def lose_the_head(work: Path, network: Network) -> None:
+    flags = [
+        str(_CONFIG),
+        "--env",
+        "game.x86_64",
+        "--num-envs",
+        "4",
+        "--ray",
+        ADDRESS,
+        "--run-id",
+        "headless",
+    ]
+    with (log := work / "headless.txt").open("w") as output:
+        process = psutil.Popen([OURS, *flags], cwd=work, stdout=output, stderr=output)
+    wait_for(process, log, f"Step: {_STEP_OF_LOSS}")
+    for member in [*network.head.children(recursive=True), network.head]:
+        member.kill()
+    lost_at = time.monotonic()
+    process.wait()
+    print(f"\nWithout its head, the run ended after {time.monotonic() - lost_at:.0f} s:\n{log.read_text()}")
+    with _training(work, "headless", "--resume", "--max-steps", str(_STEPS)):
+        pass
+    _report("Resumed without Ray", work, "headless", "")
+
+
 def main() -> None:
     argparse.ArgumentParser(prog="python -m benchmarks.nodes", description=__doc__).parse_args()
     if os.getpid() != 1:
         isolated = ["unshare", "-rnmpf", "--mount-proc", "--kill-child"]
         sys.exit(subprocess.call([*isolated, sys.executable, "-m", "benchmarks.nodes"]))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name, contextlib.ExitStack() as cleanup:
-        os.environ["RAY_TMPDIR"] = name
-        measure(Path(name), cleanup)
-        sweep(Path(name, "work"))
+        os.environ |= {"RAY_TMPDIR": name, "RAY_AUTH_TOKEN": secrets.token_hex()}
+        (work := Path(name, "work")).mkdir()
+        measure(work, network := Network(Path(name), cleanup))
+        sweep(work)
+        lose_the_head(work, network)
 
 
 if __name__ == "__main__":

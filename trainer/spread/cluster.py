@@ -114,7 +114,8 @@ def _join(ray: Any, address: str) -> None:
     if cause:
         raise TrainerError(
             f"Cannot join the Ray cluster at {address}: {cause}\nGive the address that 'ray start --head' "
-            "printed, and run this on one of the nodes, with the same versions of Python and Ray."
+            "printed, and run this on one of the nodes, with the head's token and its versions of Python "
+            "and Ray."
         )
 
 

@@ -14,7 +14,7 @@ from trainer.gradients.feeding import Feeder, Images, minibatches
 from trainer.networks.memory import Sequences, arrange
 from trainer.rewards.signals import Signals, Transitions
 
-_BATCHES_AT_ONCE = 32
+_BATCHES_AT_ONCE, _SEQUENCES_AT_ONCE = 32, 4096  # more would outgrow the processor's cache
 
 
 class Moments(NamedTuple):
@@ -67,8 +67,9 @@ def draw_batches(
     random: np.random.Generator,
 ) -> Iterator[Batch]:
     continuous_size, branches = feeder.actor.spec.action_spec
-    for done in range(0, count, _BATCHES_AT_ONCE):
-        draw = replay.draw(min(count - done, _BATCHES_AT_ONCE) * sequences_each, reach, random)
+    at_once = min(max(_SEQUENCES_AT_ONCE // sequences_each, 1), _BATCHES_AT_ONCE)
+    for done in range(0, count, at_once):
+        draw = replay.draw(min(count - done, at_once) * sequences_each, reach, random)
         weights = feeder.one_hots(replay.columns["discrete"][draw.rows]) / max(len(branches), 1)
         continuous = feeder.sent(replay.columns["continuous"][draw.rows])
         sums, later_weights = summed_rewards(replay, draw.paths, signals)

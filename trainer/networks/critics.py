@@ -1,6 +1,7 @@
 """The networks that estimate the reward to come, from the features that the actor's senses give."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch.nn import functional
 
 from communicator.game import Array
 from trainer.config.behavior import NetworkSettings
-from trainer.networks.dense import Dense
+from trainer.networks.dense import Dense, onednn_product, suits_bfloat16, suits_onednn
 from trainer.networks.encoder import Encoder
 from trainer.networks.memory import Sequences
 from trainer.networks.senses import Percept
@@ -79,7 +80,7 @@ class _TwinDense(nn.Module):
         self.bias = nn.Parameter(torch.zeros(2, 1, outputs))
 
     def forward(self, rows: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, rows, self.weight)
+        return torch.baddbmm(self.bias.to(rows.dtype), rows, self.weight.to(rows.dtype))
 
 
 class TwinCritic(_Critic):
@@ -99,21 +100,34 @@ class TwinCritic(_Critic):
         self.head = _TwinDense(width, signal_count * max(sum(actions.discrete_branches), 1), gain=0.1)
 
     def situation(self, percept: Percept, sequences: Sequences | None) -> Tensor:
-        """All that the estimates depend on but the action."""
-        if not (self.encoder and sequences):
-            return percept.features
-        present = percept.features.index_select(0, sequences.grid.flatten()[sequences.picks])
-        return torch.cat([present, self.encoder(percept, sequences)], 1)
+        """[2, steps, width]: the first layer's sums over all but the action. They serve for any action."""
+        rows = percept.features
+        if self.encoder and sequences:
+            present = rows.index_select(0, sequences.grid.flatten()[sequences.picks])
+            rows = torch.cat([present, self.encoder(percept, sequences)], 1)
+        first: Any = self.layers[0]
+        weight = first.weight[:, : rows.shape[1]]
+        if suits_onednn(rows, first.bias.numel()):
+            sums = onednn_product(rows, weight.mT.flatten(0, 1), first.bias.flatten())
+            return sums.view(len(rows), 2, -1).transpose(0, 1)
+        return torch.baddbmm(first.bias, rows.expand(2, -1, -1), weight)
 
     def forward(self, situation: Tensor, continuous: Tensor | None) -> Tensor:
         """[2, steps, signals, sum of branch sizes or 1]"""
-        hidden = situation if continuous is None else torch.cat([situation, continuous], 1)
-        hidden = hidden.expand(2, -1, -1)
-        for layer in self.layers:
-            hidden = layer(hidden)
-            hidden = functional.silu(functional.layer_norm(hidden, hidden.shape[2:]))
-        return self.head(hidden).view(2, len(situation), self._signal_count, -1)
+        first, *others = self.layers
+        sums = situation
+        if continuous is not None:
+            sums = sums.baddbmm(continuous.expand(2, -1, -1), first.weight[:, -continuous.shape[1] :])
+        if suits_bfloat16(sums[0], sums.shape[2]):
+            sums = sums.bfloat16()
+        for layer in others:
+            sums = layer(_activated(sums))
+        return self.head(_activated(sums).float()).view(2, sums.shape[1], self._signal_count, -1)
 
     def _rescale(self, factors: Tensor) -> None:
         for weights in self.head.parameters():
             weights.mul_(factors)
+
+
+def _activated(sums: Tensor) -> Tensor:
+    return functional.silu(functional.layer_norm(sums, sums.shape[2:]))

@@ -12,16 +12,26 @@ from trainer.networks.senses import Percept
 
 class Encoder(nn.Module):
     def __init__(
-        self, inputs: int, settings: NetworkSettings, goal_size: int = 0, normalizes: bool = False
+        self,
+        inputs: int,
+        settings: NetworkSettings,
+        goal_size: int = 0,
+        normalizes: bool = False,
+        is_rough: bool = False,
     ) -> None:
-        """With a `goal_size`, the goal chooses the last layer's weights. `normalizes` adds LayerNorm."""
+        """With a `goal_size`, the goal chooses the last layer's weights. `normalizes` adds LayerNorm.
+
+        `is_rough` applies to the layers after the first.
+        """
         super().__init__()
         self._normalizes = normalizes
         width = settings.hidden_units
         # mlagents-learn builds the first layer even for num_layers: 0.
         input_sizes = [inputs, *[width] * (settings.num_layers - 1)]
         steered_inputs = input_sizes.pop() if goal_size else 0
-        self.layers = nn.ModuleList(Dense(size, width) for size in input_sizes)
+        self.layers = nn.ModuleList(
+            Dense(size, width, is_rough=is_rough and depth > 0) for depth, size in enumerate(input_sizes)
+        )
         self.steered = HyperLayer(steered_inputs, width, goal_size) if goal_size else None
         self.memory = Memory(width, settings.memory.memory_size) if settings.memory else None
         self.size = self.memory.hidden_size if self.memory else width

@@ -22,7 +22,7 @@ class TeamCritic(StateCritic):
     def __init__(
         self, inputs: int, actions: ActionSpec, settings: NetworkSettings, signal_count: int
     ) -> None:
-        super().__init__(Encoder(inputs + _WIDTH + 1, settings, normalizes=True), signal_count)
+        super().__init__(Encoder(inputs + _WIDTH + 1, settings, normalizes=True, is_rough=True), signal_count)
         self.query, self.embedding = Dense(inputs, _WIDTH), Dense(inputs, _WIDTH)
         self.action_embedding = Dense(action_width(actions), _WIDTH)
         self.counterfactual = Dense(self.encoder.size + _WIDTH, _WIDTH)

@@ -21,10 +21,10 @@ class Curiosity(RewardModel):
         super().__init__(spec, settings.network_settings)
         self._actions = spec.action_spec
         self._ceiling = 1 / max(settings.strength, 1e-10)
-        self.body = Body(spec, settings.network_settings)
+        self.body = Body(spec, settings.network_settings, is_rough=True)
         size, actions = self.body.encoder.size, action_width(spec.action_spec)
-        self.guess_outcome = nn.Sequential(Dense(size + actions, _WIDTH), nn.SiLU(), Dense(_WIDTH, size))
-        self.guess_action = nn.Sequential(Dense(2 * size, _WIDTH), nn.SiLU(), Dense(_WIDTH, actions))
+        self.guess_outcome = _guesser(size + actions, size)
+        self.guess_action = _guesser(2 * size, actions)
         self.register_buffer("is_trained", torch.zeros(()))
 
     def rewards(self, sample: Sample) -> Tensor:
@@ -56,3 +56,9 @@ class Curiosity(RewardModel):
 
     def _surprise(self, before: Tensor, after: Tensor, actions: Tensor) -> Tensor:
         return 0.5 * (self.guess_outcome(torch.cat([before, actions], 1)) - after).square().sum(1)
+
+
+def _guesser(inputs: int, outputs: int) -> nn.Module:
+    return nn.Sequential(
+        Dense(inputs, _WIDTH, is_rough=True), nn.SiLU(), Dense(_WIDTH, outputs, is_rough=True)
+    )

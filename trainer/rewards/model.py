@@ -23,11 +23,15 @@ class Sample(NamedTuple):
 class Body(nn.Module):
     """From observations to a vector. It has no memory, whatever its settings say, as in mlagents-learn."""
 
-    def __init__(self, spec: BehaviorSpec, settings: NetworkSettings, extra_inputs: int = 0) -> None:
+    def __init__(
+        self, spec: BehaviorSpec, settings: NetworkSettings, extra_inputs: int = 0, is_rough: bool = False
+    ) -> None:
         super().__init__()
         self.senses = Senses(spec, settings)
         forgetful = settings.model_copy(update={"memory": None})
-        self.encoder = Encoder(self.senses.size + extra_inputs, forgetful, self.senses.goal_size)
+        self.encoder = Encoder(
+            self.senses.size + extra_inputs, forgetful, self.senses.goal_size, is_rough=is_rough
+        )
 
     def forward(self, scaled: Sequence[Tensor]) -> Tensor:
         return self.encoder.before_memory(self.senses(scaled))

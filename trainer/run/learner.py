@@ -95,7 +95,9 @@ class Learner:
             critic = TeamCritic(inputs, spec.action_spec, network, signal_count).to(device)
             self._algorithm = POCA(feeder, critic, signals, settings, seed + 1)
         else:
-            encoder = actor.encoder if self._layout["shared_critic"] else Encoder(inputs, network)
+            encoder = (
+                actor.encoder if self._layout["shared_critic"] else Encoder(inputs, network, is_rough=True)
+            )
             critic = StateCritic(encoder, signal_count).to(device)
             self._algorithm = PPO(feeder, critic, signals, settings, seed + 1)
         self._networks = nn.ModuleDict({"actor": actor, "critic": critic, "rewards": signals.networks})

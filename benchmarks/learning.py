@@ -48,7 +48,8 @@ def measure_curve(trainer: Path, row: Row, seed: int) -> dict[str, int | None]:
     with running(trainer, row, seed) as run:
 
         def episodes() -> list[Episode]:
-            return next(iter(run.episodes()), [])
+            """The first game's, which stands for all."""
+            return [one._replace(steps=one.steps * row.games) for one in next(iter(run.episodes()), [])]
 
         balance_of = functools.cache(lambda path: goal_balance(path.read_bytes()))
 
@@ -66,7 +67,7 @@ def measure_curve(trainer: Path, row: Row, seed: int) -> dict[str, int | None]:
                 f"reward {reward}": steps_to_reach(log, reward, row.episodes_averaged)
                 for reward in row.rewards
             }
-            if row.scene != "balance" or not row.example:
+            if not row.counts_drops:
                 return rewards
             reported = (step for step, reward in run.summaries() if reward >= last_reward)
             return {
@@ -78,7 +79,7 @@ def measure_curve(trainer: Path, row: Row, seed: int) -> dict[str, int | None]:
         def is_over() -> bool:
             return all(curve().values()) or any(last.steps > row.learning_steps for last in episodes()[-1:])
 
-        run.wait_until(is_over, poll_seconds=3)
+        run.wait_until(is_over, poll_seconds=1)
         return curve()
 
 

@@ -132,6 +132,7 @@ class Row:
     game_flags: tuple[str, ...] = ()
     cores: int | None = None  # to plan for, in place of the machine's
     rewards: tuple[float, ...] = ()  # the milestones of a learning run
+    counts_drops: bool = False  # as milestones too
     episodes_averaged: int = 200
     learning_steps: int = 500_000  # when a learning run is given up
 
@@ -160,17 +161,24 @@ class Row:
 
 
 ROWS = {
-    "12-agents": Row(50_000, rewards=(50, 90), episodes_averaged=12),
+    "12-agents": Row(50_000, rewards=(50, 90), counts_drops=True, episodes_averaged=12),
     "256-agents": Row(
         130_000,
         agents=256,
         changes={"hyperparameters": {"batch_size": 1024}, "max_steps": 1_500_000},
         rewards=(50, 90),
+        counts_drops=True,
         episodes_averaged=256,
         learning_steps=1_500_000,
     ),
-    "1-agent": Row(9_000, agents=1, changes={"hyperparameters": {"buffer_size": 2048}}),
-    "4-games": Row(50_000, games=4),
+    "1-agent": Row(
+        9_000,
+        agents=1,
+        changes={"hyperparameters": {"buffer_size": 2048}},
+        rewards=(5, 50),
+        episodes_averaged=5,
+    ),
+    "4-games": Row(50_000, games=4, rewards=(5, 90), episodes_averaged=12),
     "large-network": Row(
         66_000,
         agents=32,
@@ -178,8 +186,10 @@ ROWS = {
             "hyperparameters": {"batch_size": 2048, "buffer_size": 20480},
             "network_settings": {"hidden_units": 512, "num_layers": 3},
         },
+        rewards=(5, 50),
+        episodes_averaged=32,
     ),
-    "sac": Row(18_000, example="sac_3DBall", rewards=(50, 90), episodes_averaged=12),
+    "sac": Row(18_000, example="sac_3DBall", rewards=(50, 90), counts_drops=True, episodes_averaged=12),
     "pixels": Row(6_000, "grid", example="ppo_GridWorld", rewards=(0.3, 0.8), learning_steps=150_000),
     "lstm": Row(15_000, "corridor", example="ppo_Hallway", rewards=(0.6, 0.85), learning_steps=200_000),
     "self-play": Row(
@@ -218,8 +228,8 @@ ROWS = {
         learning_steps=120_000,
     ),
     "curiosity-large": Row(11_000, "maze", example="ppo_Pyramids"),
-    "sac-pixels": Row(4_000, "grid", example="sac_GridWorld"),
-    "sac-lstm": Row(6_000, "corridor", example="sac_Hallway"),
+    "sac-pixels": Row(4_000, "grid", example="sac_GridWorld", rewards=(0.3,), learning_steps=30_000),
+    "sac-lstm": Row(6_000, "corridor", example="sac_Hallway", rewards=(0.6, 0.85), learning_steps=40_000),
     "sac-large": Row(15_000, "body", example="sac_Walker"),
     "attention": Row(12_000, "forage", changes={"hyperparameters": {"batch_size": 512, "buffer_size": 4096}}),
     "gail": Row(
@@ -228,10 +238,19 @@ ROWS = {
             "hyperparameters": {"batch_size": 128, "buffer_size": 2048},
             "reward_signals": {"extrinsic": {}, "gail": {"strength": 0.1, "demo_path": "expert.demo"}},
         },
+        rewards=(5, 50),
+        episodes_averaged=12,
     ),
-    "rays": Row(20_000, "rays", agents=32, example="ppo_PushBlock"),
-    "camera-128": Row(3_500, "camera", example="ppo_GridWorld"),
-    "two-behaviors": Row(15_000, "pair", agents=24, changes={"hyperparameters": {"buffer_size": 4096}}),
+    "rays": Row(20_000, "rays", agents=32, example="ppo_PushBlock", rewards=(5, 50), episodes_averaged=32),
+    "camera-128": Row(3_500, "camera", example="ppo_GridWorld", rewards=(0.3,), learning_steps=50_000),
+    "two-behaviors": Row(
+        15_000,
+        "pair",
+        agents=24,
+        changes={"hyperparameters": {"buffer_size": 4096}},
+        rewards=(5, 50),
+        episodes_averaged=24,
+    ),
 }
 
 

@@ -26,7 +26,7 @@ from trainer.rewards.signals import Signals, Transitions
 _VALUE_LOSS_WEIGHT = 0.5
 _MAX_LOG_RATIO = 20.0  # an infinite ratio would give NaN gradients, even where it is clipped
 _MAX_IMPORTANCE = 2.0  # so that no single stale step can dominate a minibatch
-_MAX_MERGED = 4  # minibatches of the critic
+_MAX_MERGED_FOR_ACTOR, _MAX_MERGED_FOR_CRITIC = 2, 4  # minibatches
 # The convolutions learn for both networks, and gain from a higher rate, but policies collapse above this one.
 _CONVOLUTION_PACE, _MAX_CONVOLUTION_RATE = 4.0, 1.2e-3
 
@@ -213,7 +213,7 @@ class PPO:
             *(material.teammates if self._shares_weights else ()),
         ]
         states = [material.actor_states, material.critic_states if self._shares_weights else None]
-        size = self._hyperparameters.batch_size // self._settings.sequence_length
+        size, pace = self._merged(material.sequences, 1 if self._shares_weights else _MAX_MERGED_FOR_ACTOR)
         policy_losses, entropies, log_ratios = [], [], []
         for minibatch, (for_actor, for_critic) in self._epochs(
             columns, material.sequences, states, size, orders
@@ -231,7 +231,7 @@ class PPO:
             elif self._shares_weights:
                 estimates = critic(percept, for_critic, *inputs[sensor_count:])
                 loss = loss + _value_loss(estimates, returns, value_errors)
-            self._optimizers["policy"].minimize(loss, rates.learning)
+            self._optimizers["policy"].minimize(loss, rates.learning * pace)
             policy_losses.append(policy_loss.detach())
             entropies.append(entropy.detach())
             log_ratios.append(log_probs.detach() - old_log_probs)
@@ -246,15 +246,9 @@ class PPO:
     def _train_critic(
         self, material: _Material, learning_rate: float, orders: list[Array], value_errors: list[Tensor]
     ) -> None:
-        # Episodes shorter than a sequence leave minibatches nearly empty, yet hardly quicker. The critic
-        # gets fuller ones, and a rate that makes up for their being fewer.
-        batch_size, lengths = self._hyperparameters.batch_size, material.sequences.lengths
-        usual, count = batch_size // self._settings.sequence_length, int(np.count_nonzero(lengths))
-        size = min(batch_size * count // int(lengths.sum()), count, _MAX_MERGED * usual)
-        columns, sensor_count = (
-            [material.returns, *material.scaled, *material.teammates],
-            len(material.scaled),
-        )
+        size, pace = self._merged(material.sequences, _MAX_MERGED_FOR_CRITIC)
+        columns = [material.returns, *material.scaled, *material.teammates]
+        sensor_count = len(material.scaled)
         for (returns, *inputs), (arranged,) in self._epochs(
             columns, material.sequences, [material.critic_states], size, orders
         ):
@@ -262,7 +256,18 @@ class PPO:
                 self._actor.senses(inputs[:sensor_count]), arranged, *inputs[sensor_count:]
             )
             loss = _value_loss(estimates, returns, value_errors)
-            self._optimizers["value"].minimize(loss, learning_rate * size / usual)
+            self._optimizers["value"].minimize(loss, learning_rate * pace)
+
+    def _merged(self, sequences: Spans, most: int) -> tuple[int, float]:
+        """How many sequences make a minibatch, and what the learning rate is multiplied by.
+
+        Episodes shorter than a sequence leave minibatches nearly empty, yet hardly quicker. So they are
+        filled up, and the rate makes up for their being fewer.
+        """
+        batch_size, count = self._hyperparameters.batch_size, int(np.count_nonzero(sequences.lengths))
+        usual = batch_size // self._settings.sequence_length
+        size = min(batch_size * count // int(sequences.lengths.sum()), count, most * usual)
+        return size, size / usual
 
     def start_afresh(self) -> None:
         """After a failed update: no memory is carried over."""

@@ -7,14 +7,26 @@ import numpy as np
 
 from communicator.game import DECISION, Array
 from trainer.collect.episodes import Tracked
-from trainer.config.behavior import BehaviorSettings, SACHyperparameters
+from trainer.config.behavior import BehaviorSettings, OnPolicyHyperparameters, SACHyperparameters
 
 # On-policy, the games play this share of the next buffer with the old policy, while the new one is trained.
 _OVERLAP = 1 / 3
+_SMALL_BUFFER = 1024
 # Collectors in other processes may together be this share of a buffer ahead. It comes out of the overlap.
 _IN_FLIGHT = 1 / 8
 # Off-policy, an update is this many gradient steps, which outweigh the cost of passing on a new policy.
 GRADIENT_STEPS_PER_UPDATE = 32
+
+
+def _share_overlapped(settings: BehaviorSettings, buffer_size: float) -> float:
+    hyper = settings.hyperparameters
+    # What was new to the old policy no longer is, so its steps would hold exploration back.
+    if settings.reward_signals.curiosity or settings.reward_signals.rnd or settings.is_plugin:
+        return 0.0
+    assert isinstance(hyper, OnPolicyHyperparameters)
+    # So small an update changes the policy no more than an off-policy one, which overlaps wholly too.
+    gradient_steps = buffer_size // hyper.batch_size * hyper.num_epoch
+    return 1.0 if buffer_size <= _SMALL_BUFFER and gradient_steps <= GRADIENT_STEPS_PER_UPDATE else _OVERLAP
 
 
 class Pacing:
@@ -26,9 +38,7 @@ class Pacing:
             self._credit_steps, self._sequence_length, self._in_flight = 0.0, 1, 1.0
         else:
             self._buffer_size = max(hyper.buffer_size, hyper.batch_size)
-            # What was new to the old policy no longer is, so its steps would hold exploration back.
-            seeks_novelty = settings.reward_signals.curiosity or settings.reward_signals.rnd
-            share = 0.0 if seeks_novelty or settings.is_plugin else _OVERLAP - is_spread * _IN_FLIGHT
+            share = max(_share_overlapped(settings, self._buffer_size) - is_spread * _IN_FLIGHT, 0)
             self._overlap, self._in_flight = share * self._buffer_size, _IN_FLIGHT
             self._credit_steps, self._sequence_length = settings.credit_steps, settings.sequence_length
         self.restart()

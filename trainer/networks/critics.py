@@ -1,6 +1,6 @@
 """The networks that estimate the reward to come, from the features that the actor's senses give."""
 
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -114,13 +114,13 @@ class TwinCritic(_Critic):
 
     def forward(self, situation: Tensor, continuous: Tensor | None) -> Tensor:
         """[2, steps, signals, sum of branch sizes or 1]"""
-        first, *others = self.layers
+        first: Any = self.layers[0]
         sums = situation
         if continuous is not None:
             sums = sums.baddbmm(continuous.expand(2, -1, -1), first.weight[:, -continuous.shape[1] :])
         if suits_bfloat16(sums[0], sums.shape[2]):
             sums = sums.bfloat16()
-        for layer in others:
+        for layer in islice(self.layers, 1, None):
             sums = layer(_activated(sums))
         return self.head(_activated(sums).float()).view(2, sums.shape[1], self._signal_count, -1)
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _HAS_AVX512 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
-HAS_BFLOAT16 = _HAS_AVX512 and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+_HAS_BFLOAT16 = _HAS_AVX512 and torch.cpu._is_avx512_bf16_supported()
 # Below this many multiplications, converting and setting up cost more than they save.
 _LARGE_PRODUCT, _LARGE_ROUGH_PRODUCT = 2**24, 2**22
 # oneDNN compiles for each new shape. Odd row counts, which memory gives, are unlikely to come again.
@@ -19,7 +19,7 @@ def joined(columns: Sequence[Tensor]) -> Tensor:
 
 
 def suits_bfloat16(rows: Tensor, outputs: int) -> bool:
-    return HAS_BFLOAT16 and _is_large(rows, outputs, _LARGE_ROUGH_PRODUCT)
+    return _HAS_BFLOAT16 and _is_large(rows, outputs, _LARGE_ROUGH_PRODUCT)
 
 
 def suits_onednn(rows: Tensor, outputs: int) -> bool:

@@ -19,11 +19,22 @@ def count(pacing, records, completed=(), position=1, kind=DECISION):
 
 
 def test_the_new_policy_takes_over_after_a_third_of_the_buffer():
-    pacing, seen = pacing_with(), []
+    pacing, seen = pacing_with(num_epoch=4), []
     for records in (29, 1, 59, 1):
         count(pacing, records)
         seen.append((pacing.new_policy_is_due, pacing.buffer_is_full))
     assert seen == [(False, False), (True, False), (True, False), (True, True)]
+
+
+@pytest.mark.parametrize(
+    ("buffer_size", "batch_size", "due_at"), [(1024, 128, 1024), (1200, 150, 400), (1023, 93, 341)]
+)
+def test_a_small_update_of_few_gradient_steps_overlaps_a_whole_buffer(buffer_size, batch_size, due_at):
+    pacing = pacing_with(buffer_size=buffer_size, batch_size=batch_size, num_epoch=3)
+    count(pacing, due_at - 1)
+    assert not pacing.new_policy_is_due
+    count(pacing, 1)
+    assert pacing.new_policy_is_due
 
 
 @pytest.mark.parametrize(("changes", "steps_each"), [({}, 8), ({"time_horizon": 4}, 4), ({"lambd": 1}, 64)])

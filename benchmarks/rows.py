@@ -227,11 +227,19 @@ ROWS = {
         episodes_averaged=50,
         learning_steps=120_000,
     ),
-    "curiosity-large": Row(11_000, "maze", example="ppo_Pyramids"),
+    "curiosity-large": Row(
+        11_000, "maze", example="ppo_Pyramids", rewards=(0.9,), episodes_averaged=50, learning_steps=200_000
+    ),
     "sac-pixels": Row(4_000, "grid", example="sac_GridWorld", rewards=(0.3,), learning_steps=30_000),
     "sac-lstm": Row(6_000, "corridor", example="sac_Hallway", rewards=(0.6, 0.85), learning_steps=40_000),
     "sac-large": Row(15_000, "body", example="sac_Walker"),
-    "attention": Row(12_000, "forage", changes={"hyperparameters": {"batch_size": 512, "buffer_size": 4096}}),
+    "attention": Row(
+        12_000,
+        "forage",
+        changes={"hyperparameters": {"batch_size": 512, "buffer_size": 4096}},
+        rewards=(0.3,),
+        learning_steps=120_000,
+    ),
     "gail": Row(
         15_000,
         changes={

@@ -1,8 +1,8 @@
 """Messages that travel beside the steps: engine settings, environment parameters and statistics."""
 
 import struct
-from collections.abc import Iterable, Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 from uuid import UUID
 
 from communicator import limits
@@ -16,14 +16,12 @@ _SAMPLERS = ("uniform", "gaussian", "multirangeuniform")
 _HEADER = struct.Struct("<16sI")
 
 
-class Mailbox(Protocol):
+class Mailbox(NamedTuple):
     """One game's end of the user's own side channels."""
 
-    def takes(self, channel: UUID) -> bool: ...
-
-    def deliver(self, messages: Iterable[tuple[UUID, bytes]]) -> None: ...
-
-    def take_outgoing(self) -> bytes: ...
+    takes: Callable[[UUID], bool]
+    deliver: Callable[[Iterable[tuple[UUID, bytes]]], None]
+    take_outgoing: Callable[[], bytes]
 
 
 def frame(channel: UUID, payload: bytes) -> bytes:

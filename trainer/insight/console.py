@@ -2,10 +2,11 @@
 
 import contextlib
 import datetime
+import math
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
@@ -65,13 +66,20 @@ def pace(speed: float, steps_left: int | None) -> str:
     return text
 
 
+def describe_shape(shape: Sequence[int]) -> str:
+    if len(shape) == IMAGE:
+        return f"an image of {shape[2]}x{shape[1]}x{shape[0]}"
+    if len(shape) == ENTITIES:
+        return f"up to {shape[0]} entities of {shape[1]} values"
+    return f"{math.prod(shape)} values"
+
+
 def describe_behavior(spec: BehaviorSpec) -> str:
     actions = spec.action_spec
     shapes = [sensor.shape for sensor in spec.observation_specs]
     vector_size = sum(shape[0] for shape in shapes if len(shape) == VECTOR)
     parts = [f"{vector_size} observations"] if vector_size else []
-    parts += [f"up to {shape[0]} entities of {shape[1]} values" for shape in shapes if len(shape) == ENTITIES]
-    parts += [f"an image of {shape[2]}x{shape[1]}x{shape[0]}" for shape in shapes if len(shape) == IMAGE]
+    parts += [describe_shape(shape) for shape in shapes if len(shape) in (ENTITIES, IMAGE)]
     if actions.continuous_size:
         parts.append(f"{actions.continuous_size} continuous actions")
     if actions.discrete_branches:

@@ -17,10 +17,10 @@ from trainer import events
 from trainer.collect.brain import Brain
 from trainer.collect.curriculum import CurriculumState
 from trainer.config.automatic import Choice, Scene, choose
-from trainer.config.sensors import ENTITIES, IMAGE, stack_size
+from trainer.config.sensors import IMAGE, stack_size
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
-from trainer.insight.console import pace
+from trainer.insight.console import describe_shape, pace
 from trainer.insight.diagnoses import Diagnosis, Doctor
 from trainer.run import support
 from trainer.storage.files import write_atomically
@@ -141,7 +141,7 @@ def describe_file(path: Path) -> list[str]:
     is_deterministic = any(name.startswith("deterministic_") for name in model.outputs)
     return [
         "Model in version 3 of the ML-Agents format",
-        *(f"  Sensor {index}: {_describe_shape(shape)}." for index, shape in enumerate(model.sensor_shapes)),
+        *(f"  Sensor {index}: {describe_shape(shape)}." for index, shape in enumerate(model.sensor_shapes)),
         _describe_actions(model.continuous_size, model.branches),
         f"  Memory: {model.memory_size or 'none'}.",
         f"  Deterministic outputs: {'yes' if is_deterministic else 'no'}.",
@@ -151,16 +151,8 @@ def describe_file(path: Path) -> list[str]:
 def _describe_spec(spec: BehaviorSpec) -> Iterator[str]:
     for index, sensor in enumerate(spec.observation_specs):
         goal = ", a goal signal" if sensor.observation_type == ObservationType.GOAL_SIGNAL else ""
-        yield f"  Sensor {index}, '{sensor.name}': {_describe_shape(sensor.shape)}{goal}."
+        yield f"  Sensor {index}, '{sensor.name}': {describe_shape(sensor.shape)}{goal}."
     yield _describe_actions(*spec.action_spec)
-
-
-def _describe_shape(shape: Sequence[int]) -> str:
-    if len(shape) == IMAGE:
-        return f"an image of {shape[2]}x{shape[1]}, with {shape[0]} channels"
-    if len(shape) == ENTITIES:
-        return f"up to {shape[0]} entities of {shape[1]} values"
-    return f"{math.prod(shape)} values"
 
 
 def _describe_actions(continuous_size: int, branches: Sequence[int]) -> str:

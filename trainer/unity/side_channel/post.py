@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from uuid import UUID
 
-from communicator.unity.side_channels import frame
+from communicator.unity.side_channels import Mailbox, frame
 from trainer.errors import TrainerError
 from trainer.unity.side_channel.incoming_message import IncomingMessage
 from trainer.unity.side_channel.side_channel import SideChannel
@@ -18,19 +18,17 @@ class Post:
         self._unsent: list[list[bytes]] = []  # for each game
         self._lock = threading.Lock()  # so that a channel need not be written for threads
 
-    def new_mailbox(self) -> "_Mailbox":
+    def new_mailbox(self) -> Mailbox:
         self._unsent.append([])
-        return _Mailbox(self, len(self._unsent) - 1)
+        game = len(self._unsent) - 1
+        return Mailbox(self._channels.__contains__, self._deliver, lambda: self._take_outgoing(game))
 
-    def takes(self, channel: UUID) -> bool:
-        return channel in self._channels
-
-    def deliver(self, messages: Iterable[tuple[UUID, bytes]]) -> None:
+    def _deliver(self, messages: Iterable[tuple[UUID, bytes]]) -> None:
         with self._lock:
             for channel, payload in messages:
                 self._channels[channel].on_message_received(IncomingMessage(payload))
 
-    def take_outgoing(self, game: int) -> bytes:
+    def _take_outgoing(self, game: int) -> bytes:
         with self._lock:
             for channel_id, channel in self._channels.items():
                 count = len(channel.message_queue)  # another thread may be adding to it
@@ -40,17 +38,3 @@ class Post:
                     unsent += framed
             messages, self._unsent[game] = self._unsent[game], []
         return b"".join(messages)
-
-
-class _Mailbox:
-    def __init__(self, post: Post, game: int) -> None:
-        self._post, self._game = post, game
-
-    def takes(self, channel: UUID) -> bool:
-        return self._post.takes(channel)
-
-    def deliver(self, messages: Iterable[tuple[UUID, bytes]]) -> None:
-        self._post.deliver(messages)
-
-    def take_outgoing(self) -> bytes:
-        return self._post.take_outgoing(self._game)

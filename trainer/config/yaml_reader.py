@@ -66,13 +66,19 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
         return "backticks are left over from a web page. Remove the lines that have them."
     if "escape" in str(error.problem):
         return _BACKSLASH
+    text = (error.problem_mark and error.problem_mark.buffer) or ""
+    if pasted := re.search(r"^[^#\n]*:\xa0", text, re.MULTILINE):
+        line = text.count("\n", 0, pasted.start()) + 1
+        return (
+            f"line {line} has a no-break space after its colon, as from a web page. Type a plain space there."
+        )
     if error.context == "while scanning a simple key" and error.context_mark:
         return (
             f"line {error.context_mark.line + 1} is not 'key: value'. Put a colon and a space after the key."
         )
     return (
         f"this is not valid YAML ({error.problem}). Check that this line and the one before are "
-        "indented like their neighbors, and have a plain space (not a no-break one) after each colon."
+        "indented like their neighbors, and have a space after each colon."
     )
 
 

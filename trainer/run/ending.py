@@ -62,7 +62,8 @@ class Ending:
                 self._emit(self._learned_nothing(brain))
             self._emit(self._saved_notice(brain))
             if best := read_best(folder, brain.name):
-                text = f"Best model, with {best.measure} {best.value:.5g} at step {best.step}"
+                when = "at" if best.measure == "Elo" else f"over the {best.episodes} episodes before"
+                text = f"Best model, with {best.measure} {best.value:.5g} {when} step {best.step}"
                 self._emit(Notice(f"{text}: {folder.best_model(brain.name)}"))
 
     def _wait_until(self, condition: Callable[[], bool]) -> None:

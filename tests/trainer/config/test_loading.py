@@ -137,6 +137,11 @@ def test_keys_that_change_nothing_are_accepted(load, lines):
         ("behaviors:\nBall:\n  max_steps: 1", "line 2.*indent it under 'behaviors:'"),
         ("behaviors:\n\tBall: {}", "line 2.*tabs"),
         ("behaviors:\n\xa0\xa0Ball: {}", "line 2.*no-break"),
+        ("default_settings:\n  max_steps:\xa05\n  summary_freq: 5", "line 2 has a no-break"),
+        (
+            "default_settings:\n  max_steps: 5\n  summary_freq:\xa05\n  threaded: true",
+            "line 3 has a no-break",
+        ),
         ("environment_parameters:\n  mass: heavy", "line 2.*'heavy'"),
         ("checkpoint_settings: {run_id: ../x}", "inside the results folder"),
         (ball() + "  environment_parameters: {g: 1}", "line 3.*left margin"),

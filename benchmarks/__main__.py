@@ -1,7 +1,6 @@
 """python -m benchmarks PEER: prints the first tables of docs/benchmarks.md."""
 
 import argparse
-import math
 import statistics
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -25,16 +24,21 @@ def compare_learning(peer: Path, names: Iterable[str], seed_count: int) -> Steps
             [peer_curve(peer, name, ROWS[name], seed) for seed in seeds],
         )
         for goal in sides[0][0]:
-            steps = [[curve[goal] or math.inf for curve in curves] for curves in sides]
-            ours, theirs = map(statistics.fmean, steps)
-            cells = (
-                f"{statistics.mean(s) / 1e3:.0f} ({min(s) / 1e3:.0f} to {max(s) / 1e3:.0f})" for s in steps
-            )
-            print_row(name, goal, *cells, f"{ours / theirs:.2f}")
+            steps = [[curve[goal] for curve in curves] for curves in sides]
+            budget = ROWS[name].learning_steps
+            ours, theirs = (statistics.fmean(one or budget for one in side) for side in steps)
+            print_row(name, goal, *(_spread(side, budget) for side in steps), f"{ours / theirs:.2f}")
             if "summary" not in goal:
                 teams = 2 if "self_play" in ROWS[name].settings() else 1
                 to_target[name] = teams * ours, teams * theirs
     return to_target
+
+
+def _spread(steps: list[int | None], budget: int) -> str:
+    """A run that never gets there counts as its budget."""
+    thousands = [(one or budget) / 1e3 for one in steps]
+    text = f"{statistics.fmean(thousands):.0f} ({min(thousands):.0f} to {max(thousands):.0f})"
+    return f"{text}; {steps.count(None)} never" if None in steps else text
 
 
 def compare_speed(peer: Path, names: Iterable[str], repeats: int, to_target: StepsToTarget) -> None:

@@ -230,9 +230,11 @@ ROWS = {
     "curiosity-large": Row(
         11_000, "maze", example="ppo_Pyramids", rewards=(0.9,), episodes_averaged=50, learning_steps=200_000
     ),
-    "sac-pixels": Row(4_000, "grid", example="sac_GridWorld", rewards=(0.3,), learning_steps=30_000),
+    "sac-pixels": Row(4_000, "grid", example="sac_GridWorld", rewards=(0.3,), learning_steps=15_000),
     "sac-lstm": Row(6_000, "corridor", example="sac_Hallway", rewards=(0.6, 0.85), learning_steps=40_000),
-    "sac-large": Row(15_000, "body", example="sac_Walker"),
+    "sac-large": Row(
+        15_000, "body", example="sac_Walker", rewards=(70,), episodes_averaged=24, learning_steps=220_000
+    ),
     "attention": Row(
         12_000,
         "forage",

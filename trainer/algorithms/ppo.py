@@ -56,6 +56,17 @@ def explained_variance(returns: Array, estimates: Array) -> float | None:
     return float(1 - (returns - estimates).var() / variance) if (variance := returns.var()) else None
 
 
+def merged_minibatch(lengths: Array, batch_size: int, sequence_length: int, most: int) -> tuple[int, float]:
+    """How many sequences make a minibatch, and what the learning rate is multiplied by.
+
+    Episodes shorter than a sequence leave minibatches nearly empty, yet hardly quicker. So up to `most` are
+    merged, and the rate makes up for their being fewer.
+    """
+    usual, count = batch_size // sequence_length, int(np.count_nonzero(lengths))
+    size = min(batch_size * count // int(lengths.sum()), count, most * usual)
+    return size, size / usual
+
+
 def _value_loss(estimates: Tensor, returns: Tensor, errors: list[Tensor]) -> Tensor:
     errors.append(estimates.detach() - returns)
     return _VALUE_LOSS_WEIGHT * functional.mse_loss(estimates, returns)
@@ -259,15 +270,9 @@ class PPO:
             self._optimizers["value"].minimize(loss, learning_rate * pace)
 
     def _merged(self, sequences: Spans, most: int) -> tuple[int, float]:
-        """How many sequences make a minibatch, and what the learning rate is multiplied by.
-
-        Episodes shorter than a sequence leave minibatches nearly empty, yet hardly quicker. So they are
-        filled up, and the rate makes up for their being fewer.
-        """
-        batch_size, count = self._hyperparameters.batch_size, int(np.count_nonzero(sequences.lengths))
-        usual = batch_size // self._settings.sequence_length
-        size = min(batch_size * count // int(sequences.lengths.sum()), count, most * usual)
-        return size, size / usual
+        return merged_minibatch(
+            sequences.lengths, self._hyperparameters.batch_size, self._settings.sequence_length, most
+        )
 
     def start_afresh(self) -> None:
         """After a failed update: no memory is carried over."""

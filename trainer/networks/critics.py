@@ -1,7 +1,7 @@
 """The networks that estimate the reward to come, from the features that the actor's senses give."""
 
 from itertools import islice, pairwise
-from typing import Any
+from typing import cast
 
 import numpy as np
 import torch
@@ -99,25 +99,27 @@ class TwinCritic(_Critic):
         self.layers = nn.ModuleList(_TwinDense(*pair) for pair in pairwise(sizes))
         self.head = _TwinDense(width, signal_count * max(sum(actions.discrete_branches), 1), gain=0.1)
 
+    @property
+    def _first(self) -> _TwinDense:
+        return cast(_TwinDense, self.layers[0])
+
     def situation(self, percept: Percept, sequences: Sequences | None) -> Tensor:
         """[2, steps, width]: the first layer's sums over all but the action. They serve for any action."""
         rows = percept.features
         if self.encoder and sequences:
             present = rows.index_select(0, sequences.grid.flatten()[sequences.picks])
             rows = torch.cat([present, self.encoder(percept, sequences)], 1)
-        first: Any = self.layers[0]
-        weight = first.weight[:, : rows.shape[1]]
-        if suits_onednn(rows, first.bias.numel()):
-            sums = onednn_product(rows, weight.mT.flatten(0, 1), first.bias.flatten())
+        weight, bias = self._first.weight[:, : rows.shape[1]], self._first.bias
+        if suits_onednn(rows, bias.numel()):
+            sums = onednn_product(rows, weight.mT.flatten(0, 1), bias.flatten())
             return sums.view(len(rows), 2, -1).transpose(0, 1)
-        return torch.baddbmm(first.bias, rows.expand(2, -1, -1), weight)
+        return torch.baddbmm(bias, rows.expand(2, -1, -1), weight)
 
     def forward(self, situation: Tensor, continuous: Tensor | None) -> Tensor:
         """[2, steps, signals, sum of branch sizes or 1]"""
-        first: Any = self.layers[0]
         sums = situation
         if continuous is not None:
-            sums = sums.baddbmm(continuous.expand(2, -1, -1), first.weight[:, -continuous.shape[1] :])
+            sums = sums.baddbmm(continuous.expand(2, -1, -1), self._first.weight[:, -continuous.shape[1] :])
         if suits_bfloat16(sums[0], sums.shape[2]):
             sums = sums.bfloat16()
         for layer in islice(self.layers, 1, None):

@@ -56,9 +56,8 @@ class Dense(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if isinstance(input, Tensor):  # and not a graph being traced for export
             if self._is_rough and suits_bfloat16(input, self.out_features):
-                return functional.linear(
-                    input.bfloat16(), self.weight.bfloat16(), self.bias.bfloat16()
-                ).float()
+                rounded = (values.bfloat16() for values in (input, self.weight, self.bias))
+                return functional.linear(*rounded).float()
             if suits_onednn(input, self.out_features):
                 return onednn_product(input, self.weight, self.bias)
         return functional.linear(input, self.weight, self.bias)

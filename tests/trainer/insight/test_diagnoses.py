@@ -23,7 +23,7 @@ from trainer.insight.diagnoses import Doctor
 from trainer.insight.trend import direction
 
 FAST = ("--set", "batch_size=64", "--set", "buffer_size=256", "--set", "hidden_units=16", "--seed", 1)
-RECKLESS = ("--set", "beta=0", "--set", "learning_rate=0.03", "--set", "learning_rate_schedule=constant")
+RECKLESS = ("--set", "beta=0", "--set", "learning_rate_schedule=constant")
 
 
 def diagnoses(command, scene, *flags):
@@ -44,7 +44,7 @@ def test_long_episodes_are_told_from_endless_ones(command):
     ("scene", "flags", "kind"),
     [
         ("balance", (*RECKLESS, "--set", "learning_rate=0.3"), "saturated actions"),
-        ("soccer", RECKLESS, "collapsed entropy"),
+        ("soccer", (*RECKLESS, "--set", "learning_rate=1"), "collapsed entropy"),
     ],
 )
 def test_a_policy_that_settles_on_nothing_is_noticed(command, scene, flags, kind):

@@ -54,7 +54,7 @@ def on_the_maze(algorithm, **changes):
 
 
 def test_without_help_the_exit_is_not_found():
-    assert not steps_to_solve(on_the_maze("ppo"), 80_000)
+    assert not steps_to_solve(on_the_maze("ppo", batch_size=64), 80_000)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from benchmarks import ceilings
-from benchmarks.learning import measure_curve, peer_curve
+from benchmarks.learning import measure_curve, peer_curve, steps_or_budget
 from benchmarks.rows import ROWS, Row
 from benchmarks.running import OURS, SB3
 from benchmarks.speed import Timing, measure_timing
@@ -25,20 +25,19 @@ def compare_learning(peer: Path, names: Iterable[str], seed_count: int) -> Steps
         )
         for goal in sides[0][0]:
             steps = [[curve[goal] for curve in curves] for curves in sides]
-            budget = ROWS[name].learning_steps
-            ours, theirs = (statistics.fmean(one or budget for one in side) for side in steps)
-            print_row(name, goal, *(_spread(side, budget) for side in steps), f"{ours / theirs:.2f}")
+            needed = [[steps_or_budget(one, ROWS[name]) for one in side] for side in steps]
+            ours, theirs = map(statistics.fmean, needed)
+            cells = map(_spread, needed, (side.count(None) for side in steps))
+            print_row(name, goal, *cells, f"{ours / theirs:.2f}")
             if "summary" not in goal:
                 teams = 2 if "self_play" in ROWS[name].settings() else 1
                 to_target[name] = teams * ours, teams * theirs
     return to_target
 
 
-def _spread(steps: list[int | None], budget: int) -> str:
-    """A run that never gets there counts as its budget."""
-    thousands = [(one or budget) / 1e3 for one in steps]
-    text = f"{statistics.fmean(thousands):.0f} ({min(thousands):.0f} to {max(thousands):.0f})"
-    return f"{text}; {steps.count(None)} never" if None in steps else text
+def _spread(steps: list[int], never_count: int) -> str:
+    text = f"{statistics.fmean(steps) / 1e3:.0f} ({min(steps) / 1e3:.0f} to {max(steps) / 1e3:.0f})"
+    return f"{text}; {never_count} never" if never_count else text
 
 
 def compare_speed(peer: Path, names: Iterable[str], repeats: int, to_target: StepsToTarget) -> None:

@@ -43,6 +43,11 @@ def steps_to_survive(episodes: list[Episode], steps_per_drop: int) -> int | None
     return int(reached[0]) if len(reached) else None
 
 
+def steps_or_budget(steps: int | None, row: Row) -> int:
+    """A run that never gets there counts as its budget."""
+    return steps or row.learning_steps
+
+
 def measure_curve(trainer: Path, row: Row, seed: int) -> dict[str, int | None]:
     """The steps to each milestone, by the game's count unless its name says otherwise."""
     with running(trainer, row, seed) as run:

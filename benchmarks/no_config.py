@@ -4,7 +4,7 @@ import argparse
 import statistics
 from pathlib import Path
 
-from benchmarks.learning import measure_curve, peer_curve
+from benchmarks.learning import measure_curve, peer_curve, steps_or_budget
 from benchmarks.rows import NO_CONFIG_ROWS, Row
 from benchmarks.running import OURS
 from benchmarks.tables import print_header, print_row
@@ -13,9 +13,8 @@ _HELD_OUT = ("forage", "soccer")  # no automatic setting was tuned on these
 
 
 def steps_needed(curve: dict[str, int | None], row: Row, teams_counted_as_one: int = 1) -> int:
-    """A run that never gets there counts as its budget."""
     (steps,) = curve.values()
-    return min(teams_counted_as_one * (steps or row.learning_steps), row.learning_steps)
+    return min(teams_counted_as_one * steps_or_budget(steps, row), row.learning_steps)
 
 
 def main() -> None:

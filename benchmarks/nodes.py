@@ -86,11 +86,14 @@ def wait_for(process: psutil.Popen, log: Path, pattern: str) -> None:
         time.sleep(0.1)
 
 
+def _launch(work: Path, run_id: str, *flags: str) -> tuple[psutil.Popen, Path]:
+    with (log := work / f"{run_id}.txt").open("w") as output:
+        return psutil.Popen([OURS, "--run-id", run_id, *flags], cwd=work, stdout=output, stderr=output), log
+
+
 @contextlib.contextmanager
 def _training(work: Path, run_id: str, *flags: str) -> Iterator[tuple[psutil.Popen, Path]]:
-    log = work / f"{run_id}.txt"
-    with log.open("w") as output:
-        process = psutil.Popen([OURS, "--run-id", run_id, *flags], cwd=work, stdout=output, stderr=output)
+    process, log = _launch(work, run_id, *flags)
     yield process, log
     if process.wait():
         raise RuntimeError(log.read_text())
@@ -150,19 +153,8 @@ def sweep(work: Path) -> None:
 
 
 def lose_the_head(work: Path, network: Network) -> None:
-    flags = [
-        str(_CONFIG),
-        "--env",
-        "game.x86_64",
-        "--num-envs",
-        "4",
-        "--ray",
-        ADDRESS,
-        "--run-id",
-        "headless",
-    ]
-    with (log := work / "headless.txt").open("w") as output:
-        process = psutil.Popen([OURS, *flags], cwd=work, stdout=output, stderr=output)
+    flags = [str(_CONFIG), "--env", "game.x86_64", "--num-envs", "4", "--ray", ADDRESS]
+    process, log = _launch(work, "headless", *flags)
     wait_for(process, log, f"Step: {_STEP_OF_LOSS}")
     for member in [*network.head.children(recursive=True), network.head]:
         member.kill()

@@ -136,7 +136,7 @@ def measure(work: Path, network: Network) -> None:
 def sweep(work: Path) -> None:
     """Two trials, interrupted once. Their runs must come home from the nodes."""
     command = [OURS.with_name("trainer"), "sweep", "sweep.yaml", "--env", "game.x86_64", "--ray", ADDRESS]
-    command += ["--max-steps", "120000"]
+    command += ["--max-steps", "400000"]  # so that a quick machine is still at it when interrupted
     (work / "sweep.yaml").write_text(
         _CONFIG.with_stem("sweep").read_text().replace("trials: 20", "trials: 2")
     )
@@ -154,7 +154,7 @@ def sweep(work: Path) -> None:
 
 def lose_the_head(work: Path, network: Network) -> None:
     flags = [str(_CONFIG), "--env", "game.x86_64", "--num-envs", "4", "--ray", ADDRESS]
-    process, log = _launch(work, "headless", *flags)
+    process, log = _launch(work, "headless", *flags, "--max-steps", "100000000")
     wait_for(process, log, f"Step: {_STEP_OF_LOSS}")
     for member in [*network.head.children(recursive=True), network.head]:
         member.kill()

@@ -6,6 +6,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 DEVICE = torch.device("meta")
+_READS = {"item", "tolist", "__bool__", "__int__", "__float__", "nonzero", "unique"}
 _MAY_MIX = {"copy_", "__set__", "_has_compatible_shallow_copy_type"}
 
 
@@ -20,6 +21,8 @@ def _placed(tensor):
 
 
 class Accelerator(TorchFunctionMode):
+    crossings = 0  # calls that move values between the two, which a captured step cannot make
+
     def __torch_function__(self, function, _types, arguments=(), keywords=None):
         name, keywords = function.__name__, dict(keywords or {})
         if (
@@ -33,6 +36,7 @@ class Accelerator(TorchFunctionMode):
         ):
             tensor, goes_on = arguments[0], devices == [DEVICE]
             if goes_on != is_placed(tensor) or keywords.get("copy"):
+                self.crossings += goes_on != is_placed(tensor)
                 return _placed(tensor.clone()) if goes_on else tensor.clone()
             return tensor
 
@@ -41,6 +45,8 @@ class Accelerator(TorchFunctionMode):
         tensors = [leaf for leaf in tree_leaves((operands, keywords)) if isinstance(leaf, Tensor)]
         goes_on = any(map(is_placed, tensors)) and name not in _MAY_MIX
         if goes_on:
+            from_cpu = [t for t in tree_leaves(arguments) if isinstance(t, Tensor) and not is_placed(t)]
+            self.crossings += bool(from_cpu) or name in _READS
             assert name != "numpy", "numpy cannot read a GPU's memory"
             assert all(is_placed(t) or not t.dim() for t in tensors), f"{name} got tensors on two devices"
         if keywords.get("device") == DEVICE:

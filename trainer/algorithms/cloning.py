@@ -1,5 +1,6 @@
 """Behavioral cloning: after each update, the actor is pulled towards the demonstrated actions."""
 
+from collections.abc import Sequence
 from itertools import islice
 
 import torch
@@ -11,15 +12,19 @@ from trainer.algorithms.schedules import scheduled
 from trainer.config.behavior import BehaviorSettings
 from trainer.experience.rollout import Trajectories
 from trainer.gradients.adam import Adam
-from trainer.gradients.feeding import Feeder, noise_like, shuffled_minibatches
+from trainer.gradients.capture import Scalar, captured
+from trainer.gradients.feeding import Feeder, moved, shuffled_minibatches
 from trainer.networks.actions import ActionDistribution
+from trainer.networks.memory import Sequences
 
 
-def cloning_loss(distribution: ActionDistribution, continuous: Tensor, discrete: Tensor) -> Tensor:
+def cloning_loss(
+    distribution: ActionDistribution, continuous: Tensor, discrete: Tensor, normal_noise: Tensor
+) -> Tensor:
     """A sample is compared, not the mean, so that the deviation shrinks too."""
     losses = []
     if gaussian := distribution.gaussian:
-        sent = gaussian.for_game(gaussian.sample(noise_like(gaussian.mean)))
+        sent = gaussian.for_game(gaussian.sample(normal_noise))
         losses.append(functional.mse_loss(sent, continuous))
     if branches := distribution.branches:
         losses.append(-branches.log_probs(discrete).mean())
@@ -32,6 +37,7 @@ class Cloning:
         self._feeder, self._settings, self._demonstrations = feeder, settings, demonstrations
         self._cloning = settings.behavioral_cloning
         self.optimizer = Adam(feeder.actor.parameters())
+        self._step = captured(self._imitate, feeder.actor)
 
     def update(self, step: int) -> dict[str, float]:
         feeder, actor, shown = self._feeder, self._feeder.actor, self._demonstrations
@@ -59,9 +65,17 @@ class Cloning:
             minibatches = shuffled_minibatches(
                 [*columns, feeder.integers(shown.choices.discrete), *scaled], sequences, [states], size
             )
-            for (allowed, continuous, discrete, *inputs), (for_actor,) in islice(minibatches, most):
-                distribution = actor.head(actor.encoder(actor.senses(inputs), for_actor), allowed)
-                loss = cloning_loss(distribution, continuous, discrete)
-                self.optimizer.minimize(loss, learning_rate)
-                losses.append(loss.detach())
+            for minibatch, (arranged,) in islice(minibatches, most):
+                # From the CPU's generator, which is the one that a checkpoint holds.
+                noise = moved(torch.randn(minibatch[1].shape, device="cpu"), feeder.device)
+                losses.append(self._step(minibatch, arranged, noise, learning_rate))
         return {"Losses/Pretraining Loss": torch.stack(losses).mean().item()}
+
+    def _imitate(
+        self, minibatch: Sequence[Tensor], arranged: Sequences | None, noise: Tensor, learning_rate: Scalar
+    ) -> Tensor:
+        actor, (allowed, continuous, discrete, *inputs) = self._feeder.actor, minibatch
+        distribution = actor.head(actor.encoder(actor.senses(inputs), arranged), allowed)
+        loss = cloning_loss(distribution, continuous, discrete, noise)
+        self.optimizer.minimize(loss, learning_rate)
+        return loss.detach()

@@ -28,7 +28,8 @@ class _Teammates:
         return replace(self, rows=self.rows[rows])
 
     def split(self, sizes: list[int]) -> Iterator[Tensor]:
-        return (self.table[rows] for rows in torch.from_numpy(self.rows).split(sizes))
+        every_row = torch.from_numpy(self.rows).to(self.table.device)
+        return (self.table[rows] for rows in every_row.split(sizes))
 
 
 class POCA(PPO):

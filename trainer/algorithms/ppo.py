@@ -16,6 +16,7 @@ from trainer.config.behavior import BehaviorSettings, OnPolicyHyperparameters
 from trainer.experience.rollout import Trajectories
 from trainer.experience.spans import Spans
 from trainer.gradients.adam import Adam
+from trainer.gradients.capture import Scalar, captured
 from trainer.gradients.feeding import Column, Feeder, chunks, shuffled, shuffled_minibatches
 from trainer.networks.critics import StateCritic
 from trainer.networks.memory import Sequences
@@ -32,11 +33,11 @@ _CONVOLUTION_PACE, _MAX_CONVOLUTION_RATE = 4.0, 1.2e-3
 
 
 def clipped_policy_loss(
-    log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, epsilon: float
+    log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, epsilon: Scalar
 ) -> Tensor:
     """Each action dimension's ratio is clipped on its own; a joint ratio over many would clip far sooner."""
     # min(r * A, clip(r) * A) = min(r * A, A + epsilon * |A|), which is quicker to differentiate.
-    ceilings = advantages.add(advantages.abs(), alpha=epsilon)
+    ceilings = advantages.abs().mul_(epsilon).add_(advantages)
     ratios = (log_probs - old_log_probs).clamp(max=_MAX_LOG_RATIO).exp()
     return -(ratios * advantages).clamp(max=ceilings).mean()
 
@@ -67,9 +68,9 @@ def merged_minibatch(lengths: Array, batch_size: int, sequence_length: int, most
     return size, size / usual
 
 
-def _value_loss(estimates: Tensor, returns: Tensor, errors: list[Tensor]) -> Tensor:
-    errors.append(estimates.detach() - returns)
-    return _VALUE_LOSS_WEIGHT * functional.mse_loss(estimates, returns)
+def _value_loss(estimates: Tensor, returns: Tensor) -> tuple[Tensor, Tensor]:
+    """Also returns the errors."""
+    return _VALUE_LOSS_WEIGHT * functional.mse_loss(estimates, returns), estimates.detach() - returns
 
 
 class _Material(NamedTuple):
@@ -116,6 +117,8 @@ class PPO:
             self._optimizers = {"policy": Adam([*actor.parameters(), *critic.parameters()], convolutions)}
         else:
             self._optimizers = {"policy": Adam(actor.parameters()), "value": Adam(critic.parameters())}
+        self._actor_step = captured(self._improve_actor, critic, actor)
+        self._critic_step = captured(self._improve_critic, critic)
 
     def update(
         self, trajectories: Trajectories, step: int, on_actor_ready: Callable[[], None]
@@ -216,7 +219,6 @@ class PPO:
         self, material: _Material, rates: _Rates, orders: list[Array], value_errors: list[Tensor]
     ) -> dict[str, float]:
         """And the critic with it, if they share weights."""
-        actor, critic, sensor_count = self._actor, self._critic, len(material.scaled)
         columns: list[Column] = [material.returns, material.advantages, material.old_log_probs]
         columns += [
             *material.choices,
@@ -224,28 +226,14 @@ class PPO:
             *(material.teammates if self._shares_weights else ()),
         ]
         states = [material.actor_states, material.critic_states if self._shares_weights else None]
-        size, pace = self._merged(material.sequences, 1 if self._shares_weights else _MAX_MERGED_FOR_ACTOR)
-        policy_losses, entropies, log_ratios = [], [], []
-        for minibatch, (for_actor, for_critic) in self._epochs(
-            columns, material.sequences, states, size, orders
-        ):
-            returns, advantages, old_log_probs, allowed, continuous, discrete, *inputs = minibatch
-            percept = actor.senses(inputs[:sensor_count])
-            hidden = actor.encoder(percept, for_actor)
-            distribution = actor.head(hidden, allowed)
-            log_probs = distribution.log_probs(continuous, discrete)
-            policy_loss = clipped_policy_loss(log_probs, old_log_probs, advantages, rates.epsilon)
-            entropy = distribution.entropy()
-            loss = policy_loss.sub(entropy, alpha=rates.beta)
-            if self._shares_encoder:
-                loss = loss + _value_loss(critic.head(hidden), returns, value_errors)
-            elif self._shares_weights:
-                estimates = critic(percept, for_critic, *inputs[sensor_count:])
-                loss = loss + _value_loss(estimates, returns, value_errors)
-            self._optimizers["policy"].minimize(loss, rates.learning * pace)
-            policy_losses.append(policy_loss.detach())
-            entropies.append(entropy.detach())
-            log_ratios.append(log_probs.detach() - old_log_probs)
+        most = 1 if self._shares_weights else _MAX_MERGED_FOR_ACTOR
+        figures = [
+            self._actor_step(minibatch, *arranged, rates.learning * pace, rates.epsilon, rates.beta)
+            for minibatch, arranged, pace in self._epochs(columns, material.sequences, states, most, orders)
+        ]
+        policy_losses, entropies, log_ratios, errors = zip(*figures, strict=True)
+        if self._shares_weights:
+            value_errors.extend(errors)
         divergence, clipped_share = policy_change(torch.cat(log_ratios), rates.epsilon)
         return {
             "Policy/Approximate KL": divergence,
@@ -254,25 +242,49 @@ class PPO:
             "Policy/Entropy": torch.stack(entropies).mean().item(),
         }
 
+    def _improve_actor(
+        self,
+        minibatch: Sequence[Tensor],
+        for_actor: Sequences | None,
+        for_critic: Sequences | None,
+        learning_rate: Scalar,
+        epsilon: Scalar,
+        beta: Scalar,
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+        actor, critic, sensor_count = self._actor, self._critic, len(self._actor.spec.observation_specs)
+        returns, advantages, old_log_probs, allowed, continuous, discrete, *inputs = minibatch
+        percept = actor.senses(inputs[:sensor_count])
+        hidden = actor.encoder(percept, for_actor)
+        distribution = actor.head(hidden, allowed)
+        log_probs = distribution.log_probs(continuous, discrete)
+        policy_loss = clipped_policy_loss(log_probs, old_log_probs, advantages, epsilon)
+        entropy = distribution.entropy()
+        loss, value_errors = policy_loss + entropy * -beta, None
+        if self._shares_weights:
+            mates = inputs[sensor_count:]
+            estimates = critic.head(hidden) if self._shares_encoder else critic(percept, for_critic, *mates)
+            value_loss, value_errors = _value_loss(estimates, returns)
+            loss = loss + value_loss
+        self._optimizers["policy"].minimize(loss, learning_rate)
+        return policy_loss.detach(), entropy.detach(), log_probs.detach() - old_log_probs, value_errors
+
     def _train_critic(
         self, material: _Material, learning_rate: float, orders: list[Array], value_errors: list[Tensor]
     ) -> None:
-        size, pace = self._merged(material.sequences, _MAX_MERGED_FOR_CRITIC)
         columns = [material.returns, *material.scaled, *material.teammates]
-        sensor_count = len(material.scaled)
-        for (returns, *inputs), (arranged,) in self._epochs(
-            columns, material.sequences, [material.critic_states], size, orders
+        for minibatch, arranged, pace in self._epochs(
+            columns, material.sequences, [material.critic_states], _MAX_MERGED_FOR_CRITIC, orders
         ):
-            estimates = self._critic(
-                self._actor.senses(inputs[:sensor_count]), arranged, *inputs[sensor_count:]
-            )
-            loss = _value_loss(estimates, returns, value_errors)
-            self._optimizers["value"].minimize(loss, learning_rate * pace)
+            value_errors.append(self._critic_step(minibatch, *arranged, learning_rate * pace))
 
-    def _merged(self, sequences: Spans, most: int) -> tuple[int, float]:
-        return merged_minibatch(
-            sequences.lengths, self._hyperparameters.batch_size, self._settings.sequence_length, most
-        )
+    def _improve_critic(
+        self, minibatch: Sequence[Tensor], arranged: Sequences | None, learning_rate: Scalar
+    ) -> Tensor:
+        (returns, *inputs), sensor_count = minibatch, len(self._actor.spec.observation_specs)
+        estimates = self._critic(self._actor.senses(inputs[:sensor_count]), arranged, *inputs[sensor_count:])
+        loss, errors = _value_loss(estimates, returns)
+        self._optimizers["value"].minimize(loss, learning_rate)
+        return errors
 
     def start_afresh(self) -> None:
         """After a failed update: no memory is carried over."""
@@ -361,11 +373,16 @@ class PPO:
         columns: Sequence[Column],
         sequences: Spans,
         states: Sequence[Tensor | None],
-        size: int,
+        most_merged: int,
         orders: list[Array],
-    ) -> Iterator[tuple[tuple[Tensor, ...], tuple[Sequences | None, ...]]]:
+    ) -> Iterator[tuple[tuple[Tensor, ...], tuple[Sequences | None, ...], float]]:
+        """Each minibatch, its arrangement in time for each of `states`, and the learning rate's factor."""
+        size, pace = merged_minibatch(
+            sequences.lengths, self._hyperparameters.batch_size, self._settings.sequence_length, most_merged
+        )
         for order in orders:
-            yield from shuffled_minibatches(columns, sequences, states, size, order)
+            for minibatch, arranged in shuffled_minibatches(columns, sequences, states, size, order):
+                yield minibatch, arranged, pace
 
     def _orders(self, count: int) -> list[Array]:
         return [shuffled(count, self._random) for _ in range(self._hyperparameters.num_epoch)]

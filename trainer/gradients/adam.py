@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from trainer.gradients.capture import Scalar
+
 _MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.999, 1e-8
 
 
@@ -22,8 +24,7 @@ class Adam:
         sizes = [parameter.numel() for parameter in self._parameters]
         self._mean = self._parameters[0].new_zeros(sum(sizes))
         self._square = torch.zeros_like(self._mean)
-        self._step_count = 0
-        self._step = self._mean.new_zeros(())
+        self._step = self._mean.new_zeros(())  # stops at 2**24, long after it has ceased to matter
         for parameter in self._parameters:
             parameter.data = parameter.data.contiguous()  # the kernel takes its arrays to be laid out alike
         weights = [parameter.detach() for parameter in self._parameters]
@@ -37,15 +38,14 @@ class Adam:
             places = [index for index, one in enumerate(each) if one == pace]
             self._calls.append((pace, places, *([column[i] for i in places] for column in columns)))
 
-    def minimize(self, loss: Tensor, learning_rate: float) -> None:
+    def minimize(self, loss: Tensor, learning_rate: Scalar) -> None:
         self.step(self.gradients(loss), learning_rate)
 
     def gradients(self, loss: Tensor) -> Sequence[Tensor]:
         return torch.autograd.grad(loss, self._parameters, materialize_grads=True)
 
-    def step(self, gradients: Sequence[Tensor], learning_rate: float) -> None:
-        self._step_count += 1
-        self._step.fill_(self._step_count)
+    def step(self, gradients: Sequence[Tensor], learning_rate: Scalar) -> None:
+        self._step.add_(1)
         for pace, places, weights, means, squares in self._calls:
             # The kernel behind torch.optim.Adam(fused=True).
             torch._fused_adam_(
@@ -65,9 +65,9 @@ class Adam:
             )
 
     def state_dict(self) -> dict[str, Any]:
-        return {"mean": self._mean, "square": self._square, "step_count": self._step_count}
+        return {"mean": self._mean, "square": self._square, "step_count": int(self._step)}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._mean.copy_(state["mean"])
         self._square.copy_(state["square"])
-        self._step_count = state["step_count"]
+        self._step.fill_(state["step_count"])

@@ -1,6 +1,6 @@
 """Brings stored arrays to the learner's device, and cuts them into minibatches."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Protocol
@@ -16,6 +16,11 @@ from trainer.gradients.threads import Threads
 from trainer.networks.actor import Actor
 from trainer.networks.memory import Sequences, arrange
 from trainer.networks.normalizer import SensorScaling
+
+
+def moved(values: Tensor, device: torch.device) -> Tensor:
+    """Without waiting for CUDA to catch up. MPS might read the values after they are gone, so it waits."""
+    return values.to(device, non_blocking=device.type == "cuda")
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ class Images:
         for rows in np.split(np.arange(len(self.planes)), np.cumsum(sizes[:-1], dtype=int)):
             values = pictures.unpacked(self.planes[rows], self.shape)
             values = values if self.shifts is None else pictures.shifted(values, self.shifts[rows])
-            images = torch.from_numpy(values).to(self.device)
+            images = moved(torch.from_numpy(values), self.device)
             yield images.float().mul_(pictures.PIXEL_SCALE) if images.dtype == torch.uint8 else images
 
 
@@ -59,10 +64,10 @@ class Feeder:
     threads: Threads = field(default_factory=Threads)
 
     def floats(self, values: Array) -> Tensor:
-        return torch.from_numpy(values).float().to(self.device)
+        return moved(torch.from_numpy(values).float(), self.device)
 
     def integers(self, values: Array) -> Tensor:
-        return torch.from_numpy(values).long().to(self.device)
+        return moved(torch.from_numpy(values).long(), self.device)
 
     def sent(self, continuous: Array) -> Tensor:
         """The policy's continuous choices, as the game got them."""
@@ -88,14 +93,9 @@ class Feeder:
         return [
             Images(values, sensor.shape, self.device)
             if values.dtype == object
-            else normalizer(torch.from_numpy(values)).to(self.device)
+            else moved(normalizer(torch.from_numpy(values)), self.device)
             for values, normalizer, sensor in parts
         ]
-
-
-def noise_like(values: Tensor, draw: Callable[..., Tensor] = torch.randn) -> Tensor:
-    """From the CPU's generator, which is the one that a checkpoint holds."""
-    return draw(values.shape, device="cpu").to(values.device)
 
 
 def minibatches(columns: Sequence[Column], sizes: Array) -> Iterator[tuple[Tensor, ...]]:

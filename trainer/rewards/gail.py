@@ -4,6 +4,7 @@ With VAIL (Peng et al. 2019) the judge sees through a noisy channel, which keeps
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from mlagents_envs.base_env import BehaviorSpec
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trainer.config.behavior import GAILSettings
-from trainer.gradients.feeding import noise_like
+from trainer.gradients.feeding import moved
 from trainer.networks.actions import action_width
 from trainer.networks.dense import Dense
 from trainer.networks.senses import Percept
@@ -21,6 +22,12 @@ from trainer.rewards.model import Body, RewardModel, Sample
 _SLOPE_WEIGHT = 10.0
 _CODE_SIZE, _CHANNEL_NATS, _BETA_RATE = 128, 0.5, 5e-4
 _MAX_REWARD = 16.0
+
+
+class _Drawn(NamedTuple):
+    experts: Sample
+    mixtures: Tensor  # [steps, features]: how far from the policy's step towards the expert's
+    noises: Tensor  # [3, steps, code size or 0]: for the policy's steps, the experts' and those between
 
 
 class GAIL(RewardModel):
@@ -45,12 +52,20 @@ class GAIL(RewardModel):
             max=_MAX_REWARD
         )
 
+    def draw(self, sample: Sample) -> Sample:
+        (count, action_size), device = sample.actions.shape, sample.actions.device
+        experts = self.draw_experts(count)
+        mixtures = torch.rand(count, self.body.senses.size + action_size * self.uses_actions, device="cpu")
+        noises = torch.randn(3, count, _CODE_SIZE * self._uses_vail, device="cpu")
+        return sample._replace(drawn=_Drawn(experts, moved(mixtures, device), moved(noises, device)))
+
     def loss(self, sample: Sample) -> tuple[Tensor, dict[str, Tensor]]:
-        percepts = self._perceive(sample), self._perceive(self.draw_experts(len(sample.actions)))
+        experts, mixtures, noises = sample.drawn
+        percepts = self._perceive(sample), self._perceive(experts)
         codes = [self._encode(percept) for percept in percepts]
-        of_policy, of_experts = map(self._judge_noisily, codes)
+        of_policy, of_experts = map(self._judge_noisily, codes, noises)
         loss = (functional.softplus(of_policy) + functional.softplus(-of_experts)).mean()
-        slope_loss = _SLOPE_WEIGHT * self._slope_error(*percepts)
+        slope_loss = _SLOPE_WEIGHT * self._slope_error(*percepts, mixtures, noises[2])
         figures = {
             "Losses/GAIL Loss": loss,
             "Policy/GAIL Policy Estimate": of_policy.sigmoid().mean(),
@@ -73,15 +88,15 @@ class GAIL(RewardModel):
         hidden = self.body.encoder.before_memory(percept)
         return self.code(hidden) if self._uses_vail else hidden
 
-    def _judge_noisily(self, code: Tensor) -> Tensor:
-        return self.verdict(code + noise_like(code) * self.noise_deviation if self._uses_vail else code)
+    def _judge_noisily(self, code: Tensor, noise: Tensor) -> Tensor:
+        return self.verdict(code + noise * self.noise_deviation if self._uses_vail else code)
 
-    def _slope_error(self, of_policy: Percept, of_experts: Percept) -> Tensor:
+    def _slope_error(
+        self, of_policy: Percept, of_experts: Percept, mixtures: Tensor, noise: Tensor
+    ) -> Tensor:
         """Between the two kinds of step a gentle slope shows the policy the way, and a cliff would not."""
-        features = of_policy.features.detach()
-        between = features.lerp(
-            of_experts.features.detach(), noise_like(features, torch.rand)
-        ).requires_grad_()
-        verdicts = self._judge_noisily(self._encode(Percept(between, of_policy.detach().goal))).sigmoid()
+        features, goal = of_policy.detach()
+        between = features.lerp(of_experts.features.detach(), mixtures).requires_grad_()
+        verdicts = self._judge_noisily(self._encode(Percept(between, goal)), noise).sigmoid()
         (slopes,) = torch.autograd.grad(verdicts.sum(), between, create_graph=True)
         return functional.relu((slopes.square().sum(1) + 1e-7).sqrt() - 1).square().mean()

@@ -1,7 +1,7 @@
 """What curiosity, RND and GAIL have in common."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mlagents_envs.base_env import BehaviorSpec
 from torch import Tensor, nn
@@ -18,6 +18,7 @@ class Sample(NamedTuple):
     actions: Tensor  # continuous ones as the game got them, then discrete ones as one-hots
     before: Sequence[Tensor]  # by sensor, scaled
     after: Sequence[Tensor]  # empty unless the model asks for it
+    drawn: Any = None
 
 
 class Body(nn.Module):
@@ -50,6 +51,10 @@ class RewardModel(nn.Module):
     def rewards(self, sample: Sample) -> Tensor:
         """[steps], before `strength`."""
         raise NotImplementedError
+
+    def draw(self, sample: Sample) -> Sample:
+        """Adds all that `loss` leaves to chance, since a step that is captured for a GPU cannot draw."""
+        return sample
 
     def loss(self, sample: Sample) -> tuple[Tensor, dict[str, Tensor]]:
         """Also returns figures, by TensorBoard tag."""

@@ -1,5 +1,6 @@
 """All of one behavior's reward signals, for any algorithm."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from communicator.game import DECISION, Array
 from trainer.config.behavior import RewardSignals
 from trainer.experience.rollout import Trajectories
 from trainer.gradients.adam import Adam
+from trainer.gradients.capture import captured
 from trainer.gradients.feeding import Column, Feeder, chunks, shuffled
 from trainer.rewards.curiosity import Curiosity
 from trainer.rewards.gail import GAIL
@@ -46,6 +48,9 @@ class Signals:
             scaling, model.scaling = model.scaling, None  # type: ignore[assignment]
             model.to(feeder.device).scaling = scaling
         self._optimizers = {name: Adam(model.parameters()) for name, model in self._models.items()}
+        self._steps = {
+            name: captured(functools.partial(self._step, name), model) for name, model in self._models.items()
+        }
         self.gammas = np.array([signal.gamma for signal in enabled.values()])
         self.ignore_endings = np.array(
             [name in self._models and self._models[name].ignores_endings for name in enabled]
@@ -67,7 +72,7 @@ class Signals:
             seen = self._feeder.observations(
                 [values[drawn] for values in demonstrations.observations], model.scaling
             )
-            return Sample(actions[drawn], next(chunks(seen, count, count)), ())
+            return Sample(actions[self._feeder.integers(drawn)], next(chunks(seen, count, count)), ())
 
         model.draw_experts = draw_experts
 
@@ -93,10 +98,8 @@ class Signals:
         """One gradient step for each `batch_size` of them, in their order."""
         for name, model in self._models.items():
             for sample in self._samples(model, steps, batch_size):
-                loss, figures = model.loss(sample)
-                self._optimizers[name].minimize(loss, self._settings[name].learning_rate)  # type: ignore[attr-defined]
-                for tag, value in figures.items():
-                    self._figures[tag].append(value.detach())
+                for tag, value in self._steps[name](model.draw(sample)).items():
+                    self._figures[tag].append(value)
 
     def learn_epoch(self, steps: Transitions, batch_size: int, order: Array | None = None) -> None:
         """One shuffled pass, less its partial minibatch."""
@@ -116,6 +119,11 @@ class Signals:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name in self._optimizers.keys() & state.keys():
             self._optimizers[name].load_state_dict(state[name])
+
+    def _step(self, name: str, sample: Sample) -> dict[str, Tensor]:
+        loss, figures = self._models[name].loss(sample)
+        self._optimizers[name].minimize(loss, self._settings[name].learning_rate)  # type: ignore[attr-defined]
+        return {tag: value.detach() for tag, value in figures.items()}
 
     def _samples(self, model: RewardModel, steps: Transitions, size: int) -> Iterator[Sample]:
         feeder, rows, count = self._feeder, steps.rows, len(steps.observations)

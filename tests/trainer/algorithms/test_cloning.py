@@ -20,9 +20,8 @@ PYRAMID = str(CORPUS / "demos" / "ExpertPyramid.demo")
 def test_the_loss_by_hand():
     gaussian = Gaussian(torch.tensor([[1.5, 0.0]]), torch.full((1, 2), -30.0))
     branches = Branches(torch.tensor([[1.0, 3.0, 1.0, 1.0]]).log(), (2, 2))
-    loss = cloning_loss(
-        ActionDistribution(gaussian, branches), torch.tensor([[1.0, 0.0]]), torch.tensor([[1, 0]])
-    )
+    shown = torch.tensor([[1.0, 0.0]]), torch.tensor([[1, 0]])
+    loss = cloning_loss(ActionDistribution(gaussian, branches), *shown, torch.ones(1, 2))
     assert loss.item() == pytest.approx(0.5**2 / 2 - (math.log(0.75) + math.log(0.5)) / 2)
 
 

@@ -49,7 +49,7 @@ def test_gail(use_vail):
     divergence = 128 * 0.5**2
     beta = 5e-4 * (divergence - 0.5) * use_vail
     expected = -math.log(0.75) - math.log(0.25)
-    assert [model.loss(SAMPLE)[0].item() for _ in range(2)] == pytest.approx(
+    assert [model.loss(model.draw(SAMPLE))[0].item() for _ in range(2)] == pytest.approx(
         [expected, expected + beta * (divergence - 0.5)]
     )
 
@@ -60,4 +60,5 @@ def test_gail_pays_for_a_slope_above_one():
     with_only(model, body_encoder_layers_0_weight=1.0, verdict_weight=12.0)
     origin = SAMPLE._replace(before=[torch.zeros(1, 1)])
     model.draw_experts = lambda _: origin
-    assert model.loss(origin)[1]["Policy/GAIL Grad Mag Loss"].item() == pytest.approx(10 * (3 - 1) ** 2)
+    _, figures = model.loss(model.draw(origin))
+    assert figures["Policy/GAIL Grad Mag Loss"].item() == pytest.approx(10 * (3 - 1) ** 2)

@@ -1,10 +1,12 @@
 """A stand-in for a GPU. It computes on the CPU, but refuses what CUDA or MPS would refuse."""
 
+import pytest
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
 DEVICE = torch.device("meta")
 _READS = {"item", "tolist", "__bool__", "__int__", "__float__", "nonzero", "unique"}
 _MAY_MIX = {"copy_", "__set__", "_has_compatible_shallow_copy_type"}

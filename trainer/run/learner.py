@@ -30,6 +30,7 @@ from trainer.networks.encoder import Encoder
 from trainer.networks.export import acting_graph, unity_graph
 from trainer.networks.team_critic import TeamCritic
 from trainer.rewards.signals import Signals
+from trainer.run.devices import CPU, Workload, describe_device, quicker_device
 from trainer.run.footprint import replay_capacity
 from trainer.run.rollback import Diverged, copied, require_sound
 from trainer.storage.checkpoints import packed_roster, read_checkpoint, reading, unpacked_roster
@@ -39,7 +40,6 @@ from trainer.storage.replay_files import ReplayFiles
 from trainer.storage.restoring import restore
 from trainer.storage.saving import Snapshot
 
-_CPU = torch.device("cpu")
 _MAX_DIVERGED_IN_A_ROW = 3
 
 
@@ -51,11 +51,12 @@ class Learner:
         settings: BehaviorSettings,
         seed: int,
         emit: Emit,
-        device: torch.device = _CPU,
+        device: torch.device | None = CPU,
         uses_barracuda: bool = False,
         interface: str = "",
         is_real_time: bool = False,
     ) -> None:
+        """With no `device`, it takes the one that is quicker."""
         self._behavior = behavior
         self._settings = settings
         self._emit = emit
@@ -70,12 +71,19 @@ class Learner:
             actor.senses.own.require_exportable()
         self._acting_graph = acting_graph(actor)
         self._unity_graph = unity_graph(actor, uses_barracuda, interface)
+        products = hyper.batch_size * self._acting_graph.multiplications
+        if device is None:
+            values = hyper.batch_size * self._acting_graph.value_count
+            device, reason = quicker_device(Workload(products, values, network.memory is not None))
+            emit(Notice(f"{behavior} learns on {describe_device(device)}. {reason}".rstrip()))
+        self.is_on_gpu = device != CPU
         for part in (actor.senses, actor.encoder, actor.head):
             part.to(device)
 
-        products = hyper.batch_size * self._acting_graph.multiplications
         cores = usable_cores() - is_real_time  # a game that never waits keeps one
-        threads = Threads(products, cores, device == _CPU and _has_independent_parts(actor, settings))
+        threads = (
+            Threads() if self.is_on_gpu else Threads(products, cores, _has_independent_parts(actor, settings))
+        )
         self._feeder = feeder = Feeder(actor, device, threads)
         self._signals = signals = Signals(feeder, settings.reward_signals)
         inputs, signal_count = actor.senses.size, len(signals.names)
@@ -178,7 +186,7 @@ class Learner:
             "counts": standing.counts._asdict(),
             "torch_random": self._random_state,
             **standing.progress._asdict(),
-            **copied(self._state(), _CPU),
+            **copied(self._state(), CPU),
         }
         model = self.model()
         if self._actor.senses.own:

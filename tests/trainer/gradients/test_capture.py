@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from tests.support import accelerator
+from tests.support.accelerator import needs_cuda
 from tests.support.every_feature import for_every_algorithm, trained, with_and_without_memory
 from trainer.algorithms import cloning, ppo, sac
 from trainer.gradients import capture
@@ -9,7 +10,6 @@ from trainer.gradients.capture import CapturedStep, captured
 from trainer.networks.hyper import HyperLayer
 from trainer.rewards import signals
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
 CUDA = torch.device("cuda")
 
 

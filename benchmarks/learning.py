@@ -92,7 +92,7 @@ def peer_curve(peer: Path, row_name: str, row: Row, seed: int) -> dict[str, int 
     """Cached, because the peer takes minutes for each. Delete the cache when the twin's physics change."""
     path = _PEER_CURVES / f"{row_name}.json"
     cache: dict[str, Any] = json.loads(path.read_text()) if path.exists() else {}
-    conditions = {"agents": row.agents, "settings": row.settings()}
+    conditions = row.conditions()
     if cache.get("conditions") != conditions:
         cache = {"conditions": conditions, "seeds": {}}
     if str(seed) not in cache["seeds"]:

@@ -1,7 +1,8 @@
 """The games and configs on which the trainers are compared."""
 
 import copy
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 # The values of Unity's configs for its examples, by the example's name, where they are not the defaults.
@@ -122,6 +123,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Row:
+    # Past the step at which the games wait for our last update, or else that one would go untimed.
     timed_steps: int
     scene: str = "balance"
     agents: int = 12
@@ -143,6 +145,12 @@ class Row:
             for key, value in self.changes.items()
         }
 
+    def conditions(self) -> dict[str, Any]:
+        """All that its learning curve depends on, as JSON holds it."""
+        others = ("timed_steps", "cores", "example", "changes")
+        fields = {name: value for name, value in asdict(self).items() if name not in others}
+        return json.loads(json.dumps(fields | {"settings": self.settings()}))
+
     def config(self) -> dict[str, Any]:
         names = [self.scene.title(), *["Other"] * (self.scene == "pair")]
         return {"behaviors": {name: copy.deepcopy(self.settings()) for name in names}}
@@ -161,7 +169,7 @@ class Row:
 
 
 ROWS = {
-    "12-agents": Row(50_000, rewards=(50, 90), counts_drops=True, episodes_averaged=12),
+    "12-agents": Row(54_000, rewards=(50, 90), counts_drops=True, episodes_averaged=12),
     "256-agents": Row(
         130_000,
         agents=256,
@@ -178,9 +186,9 @@ ROWS = {
         rewards=(5, 50),
         episodes_averaged=5,
     ),
-    "4-games": Row(50_000, games=4, rewards=(5, 90), episodes_averaged=12),
+    "4-games": Row(54_000, games=4, rewards=(5, 90), episodes_averaged=12),
     "large-network": Row(
-        66_000,
+        72_000,
         agents=32,
         changes={
             "hyperparameters": {"batch_size": 2048, "buffer_size": 20480},
@@ -190,7 +198,7 @@ ROWS = {
         episodes_averaged=32,
     ),
     "sac": Row(18_000, example="sac_3DBall", rewards=(50, 90), counts_drops=True, episodes_averaged=12),
-    "pixels": Row(6_000, "grid", example="ppo_GridWorld", rewards=(0.3, 0.8), learning_steps=150_000),
+    "pixels": Row(9_000, "grid", example="ppo_GridWorld", rewards=(0.3, 0.8), learning_steps=150_000),
     "lstm": Row(15_000, "corridor", example="ppo_Hallway", rewards=(0.6, 0.85), learning_steps=200_000),
     "self-play": Row(
         16_000,
@@ -243,7 +251,7 @@ ROWS = {
         learning_steps=120_000,
     ),
     "gail": Row(
-        15_000,
+        15_500,
         changes={
             "hyperparameters": {"batch_size": 128, "buffer_size": 2048},
             "reward_signals": {"extrinsic": {}, "gail": {"strength": 0.1, "demo_path": "expert.demo"}},
@@ -252,7 +260,7 @@ ROWS = {
         episodes_averaged=12,
     ),
     "rays": Row(20_000, "rays", agents=32, example="ppo_PushBlock", rewards=(5, 50), episodes_averaged=32),
-    "camera-128": Row(3_500, "camera", example="ppo_GridWorld", rewards=(0.3,), learning_steps=50_000),
+    "camera-128": Row(7_000, "camera", example="ppo_GridWorld", rewards=(0.3,), learning_steps=50_000),
     "two-behaviors": Row(
         15_000,
         "pair",

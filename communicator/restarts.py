@@ -4,8 +4,8 @@ from collections import deque
 from dataclasses import dataclass
 
 # A launch that ends before it has made this many exchanges, or played this long, is a false start.
-_PLAYING_EXCHANGES, _PLAYING_SECONDS = 100, 30.0
-_MAX_FALSE_STARTS = 5  # in a row
+_PLAYING_EXCHANGES, PLAYING_SECONDS = 100, 30.0
+MAX_FALSE_STARTS = 5  # in a row
 _FIRST_PAUSE_SECONDS = 0.25  # doubled after each false start, since a driver may need a moment to recover
 
 
@@ -42,12 +42,12 @@ class Restarts:
         """Why there will be no restart. Otherwise it is counted."""
         if not (self.count or exchange_count):
             return "before its first step"
-        has_played = exchange_count >= _PLAYING_EXCHANGES or seconds_played >= _PLAYING_SECONDS
+        has_played = exchange_count >= _PLAYING_EXCHANGES or seconds_played >= PLAYING_SECONDS
         self._false_starts = 0 if has_played else self._false_starts + 1
         if flag := self.exceeded_flag(now):
             return f"and {flag} allows no more restarts"
-        if self._false_starts >= _MAX_FALSE_STARTS:
-            return f"and has failed to get going {_MAX_FALSE_STARTS} times in a row"
+        if self._false_starts >= MAX_FALSE_STARTS:
+            return f"and has failed to get going {MAX_FALSE_STARTS} times in a row"
         self.count += 1
         self._times.append(now)
         return None

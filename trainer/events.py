@@ -1,6 +1,6 @@
 """What happens in a run, as plain data. Any thread may emit these; the main thread reads them in order."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +25,29 @@ class Episode(NamedTuple):
     last_reward: float = 0.0  # with its group's; in self-play its sign says who won
     left_early: bool = False  # its group played on
     serial: int = 0  # episodes are numbered as they begin
+
+
+@dataclass
+class MeanReward:
+    """An agent's plus its group's. One that left early missed some of the latter, and has no say in it."""
+
+    own_total: float = 0.0
+    count: int = 0
+    group_total: float = 0.0
+    group_count: int = 0
+
+    def add(self, episodes: Iterable[Episode]) -> "MeanReward":
+        for episode in episodes:
+            self.own_total += episode.reward
+            self.count += 1
+            if not episode.left_early:
+                self.group_total += episode.group_reward
+                self.group_count += 1
+        return self
+
+    @property
+    def value(self) -> float:
+        return self.own_total / self.count + self.group_total / max(self.group_count, 1)
 
 
 class Counts(NamedTuple):

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
+SECONDS_OF_IMPATIENCE = 4.0  # an interrupt this soon after the first is no decision to lose the last save
 # Each system has only some of these.
 _SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGBREAK", "SIGHUP")
 _CLOSE_LOGOFF_SHUTDOWN = (2, 5, 6)  # Windows' console events

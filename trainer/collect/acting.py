@@ -10,8 +10,8 @@ from communicator.game import DECISION, Actions, Steps, Verdict
 from trainer.collect.episodes import EpisodeTracker, Tracked
 from trainer.collect.hindsight import Hindsight
 from trainer.collect.lookout import Lookout
+from trainer.collect.nan_filter import NanFilter
 from trainer.collect.policy import Player
-from trainer.collect.screening import Screen
 from trainer.config.behavior import BehaviorSettings
 from trainer.events import Emit
 from trainer.experience.rollout import Choices
@@ -27,7 +27,7 @@ class Traits(NamedTuple):
     @classmethod
     def of(cls, settings: BehaviorSettings) -> "Traits":
         normalizes = all(network.normalize for network in settings.networks.values())
-        return cls(normalizes, settings.trainer_type == "poca", settings.network_settings.deterministic)
+        return cls(normalizes, settings.learns_from_teammates, settings.network_settings.deterministic)
 
 
 class Books(Protocol):
@@ -57,7 +57,7 @@ class Acting:
         self.games_in_exchange: set[int] = set()  # two teams in one exchange count as one
         self._policy, self._traits, self._books = policy, traits, books
         self._serials = serials or itertools.count()
-        self._screen = Screen(traits.normalizes, emit)
+        self._nan_filter = NanFilter(traits.normalizes, emit)
         self._trackers: dict[tuple[int, int], EpisodeTracker] = {}  # by game and team
         self._hindsights: dict[int, Hindsight] = {}  # by game
 
@@ -86,7 +86,7 @@ class Acting:
         return int(np.concatenate([*serials, [next(self._serials)]]).min())
 
     def _play(self, game: int, steps: Steps, policy: Player) -> Actions:
-        steps, broken = self._screen.clean(game, steps)
+        steps, broken = self._nan_filter.clean(game, steps)
         tracker = self._trackers.get((game, steps.team)) or self._add_tracker(game, steps.team)
         opponent = self._books.opponent_for(steps.team, steps.decision_count)
         tracked = tracker.track(steps, broken)

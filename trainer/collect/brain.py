@@ -10,7 +10,7 @@ import numpy as np
 from communicator.game import Steps
 from trainer.collect.acting import Acting, Traits
 from trainer.collect.chunks import Brief, Chunk
-from trainer.collect.courier import Courier, Learning
+from trainer.collect.courier import Courier
 from trainer.collect.curriculum import Curriculum
 from trainer.collect.episodes import Census, Tracked, Tracker
 from trainer.collect.judge import Judge, Score
@@ -126,6 +126,13 @@ class Brain:
         remarks = self._curriculum.outlook(self.name) if self._courier else []
         return SummaryDue(self.name, progress, is_last, scalars, remarks, self.counts, self._open_episodes())
 
+    def take_score(self, is_last: bool = False) -> Score | None:
+        """If one is due. At a new high the model is kept."""
+        score = self.judge.verdict(self.step, self._elo, is_last)
+        if score and score is self.judge.best and self._courier:
+            self._courier.learner.keep_best(self.name, score)
+        return score
+
     def opponent_for(self, team: int, decision_count: int) -> Player | None:
         if not self._roster:
             return None
@@ -162,6 +169,10 @@ class Brain:
             max(1, int(min(share, self._settings.summary_freq / 2))),
         )
 
+    @property
+    def _elo(self) -> float | None:
+        return self._roster.own.elo if self._roster else None
+
     def _counted_trackers(self) -> Sequence[Tracker]:
         own = self.acting.trackers(self._league.learning_team if self._roster else None)
         return own or list(self._censuses.values())
@@ -191,21 +202,17 @@ class Brain:
             self.survey.add(steps, tracked)
         previous_step, self.step = self.step, self.step + steps.decision_count
         if self._courier and choices:
-            elo = self._roster.own.elo if self._roster else None
-            self._curriculum.observe(self.name, judged, self.step / self._settings.max_steps, elo)
+            self._curriculum.observe(self.name, judged, self.step / self._settings.max_steps, self._elo)
             self._courier.add(steps, tracked, choices)
             if judged:
-                self._judge(self._courier.learner, judged, elo)
+                self._judge(judged)
             self._courier.carry(self._counted_trackers, self.step)
         self._mark_milestones(previous_step)
 
-    def _judge(self, learner: Learning, episodes: Sequence[Episode], elo: float | None) -> None:
+    def _judge(self, episodes: Sequence[Episode]) -> None:
         self.judge.add(episodes, self._curriculum.lessons, self._open_count())
-        if not (score := self.judge.verdict(self.step, elo)):
-            return
-        if score is self.judge.best:
-            learner.keep_best(self.name, score)
-        if self._curriculum.is_in_last_lessons and (reason := self.judge.reason_to_stop(score)):
+        score = self.take_score()
+        if score and self._curriculum.is_in_last_lessons and (reason := self.judge.reason_to_stop(score)):
             self._emit(Notice(f"{self.name} stops at step {self.step}: {reason}."))
             self._last_step = self.step
 

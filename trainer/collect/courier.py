@@ -49,7 +49,7 @@ class Courier:
     def __post_init__(self) -> None:
         self.update_count = self.policy_version = 0
         self.seconds_waiting = 0.0
-        self._revise = None if self.settings.trainer_type == "sac" else self.revise  # until it has been done
+        self._revise = None if self.settings.is_off_policy else self.revise  # until it has been done
         self._survey = Survey()
         self._rollout = Rollout(self.settings.sequence_length)
         self._pacing = Pacing(self.settings, self.is_spread)
@@ -59,7 +59,7 @@ class Courier:
     def add(self, steps: Steps, tracked: Tracked, choices: Choices) -> None:
         if self._revise:
             self._survey.add(steps, tracked)
-        company = tracked.company_or_alone() if self.settings.trainer_type == "poca" else None
+        company = tracked.company_or_alone() if self.settings.learns_from_teammates else None
         self._rollout.append(tracked.serials, steps, choices, company)
         self._pacing.count(tracked, steps.kinds)
 
@@ -128,11 +128,7 @@ class RealTimeCourier(Courier):
                 self._adopt(result)
         if self._errand:
             # Or else each update would have more to do than the last, and fall further behind.
-            if (
-                self.settings.trainer_type != "sac"
-                and not self._revise
-                and self._has_enough(trackers, buffers=2)
-            ):
+            if not (self.settings.is_off_policy or self._revise) and self._has_enough(trackers, buffers=2):
                 self._unused_count += len(self._take(trackers).rows_with_outcome())
         elif self._has_enough(trackers):
             if self._revise:

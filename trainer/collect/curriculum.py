@@ -26,7 +26,7 @@ class CurriculumState(NamedTuple):
     measures: Mapping[str, Measures] = {}  # by behavior
 
 
-class _Standing:
+class _Performance:
     """How one behavior has done since any lesson last changed."""
 
     def __init__(self, window: int, saved: Measures) -> None:
@@ -146,7 +146,7 @@ class Curriculum:
 
     def _begin_measuring(self, saved: Mapping[str, Measures]) -> None:
         self._standings = {
-            behavior: _Standing(window, saved.get(behavior, Measures()))
+            behavior: _Performance(window, saved.get(behavior, Measures()))
             for behavior, window in self._windows.items()
         }
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from communicator.game import DECISION, INTERRUPTED, Array, Steps
-from trainer.collect.groups import Groups, Run
+from trainer.collect.groups import Groups, Stretch
 from trainer.events import Episode
 from trainer.experience.rollout import Company, record_keys
 
@@ -123,7 +123,7 @@ class EpisodeTracker:
                     steps.rewards[start:end] * (lengths > 0),
                 )
                 company, left_early = self._groups.follow(
-                    Run(slots, keys, kinds, steps.group_ids[start:end], earned)
+                    Stretch(slots, keys, kinds, steps.group_ids[start:end], earned)
                 )
                 companies.append(company)
             if kinds[0] == DECISION:

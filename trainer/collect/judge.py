@@ -1,13 +1,13 @@
 """Scores a behavior as it trains, for its best model and for the rules that stop it."""
 
-import statistics
 from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from trainer.config.behavior import BehaviorSettings
-from trainer.events import Episode
+from trainer.events import Episode, MeanReward
 
+MEAN_REWARD, ELO = "mean reward", "Elo"
 _FEWEST_EPISODES = 100
 # The first episodes to end are the short ones, which stops mattering once each agent has had a few.
 _EPISODES_FOR_EACH_AGENT = 3
@@ -16,7 +16,7 @@ _VERDICTS_PER_WINDOW = 4
 
 class Score(NamedTuple):
     value: float
-    measure: str  # "mean reward" or "Elo"
+    measure: str  # MEAN_REWARD or ELO
     episodes: int
     step: int
     lessons: Mapping[str, int]
@@ -27,28 +27,28 @@ class Judge:
         self.best = best
         self._settings = settings
         self._lessons: Mapping[str, int] | None = None
-        self._rewards: deque[float] = deque()
+        self._episodes: deque[Episode] = deque()
         self._window, self._unjudged_count = _FEWEST_EPISODES, 0
 
     def add(self, episodes: Sequence[Episode], lessons: Mapping[str, int], agent_count: int) -> None:
         if lessons != self._lessons:
             self._lessons, self._unjudged_count = lessons, 0
-            self._rewards.clear()
+            self._episodes.clear()
         self._window = max(_FEWEST_EPISODES, _EPISODES_FOR_EACH_AGENT * agent_count)
-        self._rewards.extend(episode.reward + episode.group_reward for episode in episodes)
+        self._episodes.extend(episodes)
         self._unjudged_count += len(episodes)
-        while len(self._rewards) > self._window:
-            self._rewards.popleft()
+        while len(self._episodes) > self._window:
+            self._episodes.popleft()
 
-    def verdict(self, step: int, elo: float | None) -> Score | None:
+    def verdict(self, step: int, elo: float | None, is_last: bool = False) -> Score | None:
         """A score, if enough episodes have come since the last. It may become `best`."""
-        if self._lessons is None or len(self._rewards) < self._window:
+        if self._lessons is None or len(self._episodes) < self._window:
             return None
-        if self._unjudged_count < self._window / _VERDICTS_PER_WINDOW:
+        if self._unjudged_count < (1 if is_last else self._window / _VERDICTS_PER_WINDOW):
             return None
         self._unjudged_count = 0
-        value, measure = (statistics.fmean(self._rewards), "mean reward") if elo is None else (elo, "Elo")
-        score, best = Score(value, measure, len(self._rewards), step, self._lessons), self.best
+        value, measure = (MeanReward().add(self._episodes).value, MEAN_REWARD) if elo is None else (elo, ELO)
+        score, best = Score(value, measure, len(self._episodes), step, self._lessons), self.best
         if not best or (best.lessons, best.measure) != (score.lessons, measure) or value > best.value:
             self.best = score
         return score

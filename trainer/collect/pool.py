@@ -1,6 +1,7 @@
 """Starts the games of one collector, watches them, and ends them."""
 
 import contextlib
+import threading
 from collections.abc import Iterator, Mapping
 from typing import Protocol
 
@@ -35,6 +36,8 @@ class Pool:
     def are_running(self) -> bool:
         for index in [index for index, game in self._running.items() if not game.is_running()]:
             del self._running[index]
+            if self._running:  # on a thread, since the lock's holder may be waiting for this one
+                threading.Thread(target=self._collector.forget_agents, args=[index], daemon=True).start()
             self._collector.emit(
                 Notice("The game has stopped." if self._is_alone else f"Game {index} has quit.")
             )

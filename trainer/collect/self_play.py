@@ -154,7 +154,8 @@ class League:
             self.rosters[behavior].score(episode, opponents)
 
     def is_idle(self, behavior: str) -> bool:
-        return behavior in self.rosters and self.rosters[behavior].teams <= self._idle_teams
+        teams = self.rosters[behavior].teams if behavior in self.rosters else set()
+        return bool(teams) and teams <= self._idle_teams
 
     def advance(self) -> bool:
         """Whether another team learns from now on."""

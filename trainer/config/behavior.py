@@ -267,6 +267,14 @@ class BehaviorSettings(Section):
         return self
 
     @property
+    def is_off_policy(self) -> bool:
+        return isinstance(self.hyperparameters, SACHyperparameters)
+
+    @property
+    def learns_from_teammates(self) -> bool:
+        return self.trainer_type == "poca"
+
+    @property
     def is_plugin(self) -> bool:
         return self.trainer_type not in HYPERPARAMETERS
 

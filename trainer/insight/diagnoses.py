@@ -222,7 +222,7 @@ class _Case:
 
     def after_update(self, figures: dict[str, float]) -> Iterator[Diagnosis]:
         self._update_count += 1
-        if self._settings.trainer_type == "sac" or metrics.ENTROPY.tag not in figures:
+        if self._settings.is_off_policy or metrics.ENTROPY.tag not in figures:
             return  # SAC holds its own entropy at a target
         if metrics.EXPLAINED_VARIANCE.tag in figures:
             self._explained.append(figures[metrics.EXPLAINED_VARIANCE.tag])

@@ -50,9 +50,7 @@ class TimeSplit(NamedTuple):
         is_large = has_cameras or any(b.network_settings.hidden_units >= _LARGE_NETWORK for b in blocks)
         if is_large and not any(one.is_on_gpu for one in behaviors):
             return "learn on a GPU"
-        return (
-            "raise steps_per_update" if any(b.trainer_type == "sac" for b in blocks) else "raise batch_size"
-        )
+        return "raise steps_per_update" if any(b.is_off_policy for b in blocks) else "raise batch_size"
 
 
 class Stopwatch:

@@ -29,6 +29,7 @@ class Trend:
 
     def __init__(self) -> None:
         self.count = 0
+        self._group_reward = 0.0  # the latest whole one, which stands in for an early leaver's
         self.first: list[float] = []
         self._recent: deque[float] = deque(maxlen=2 * WINDOW)
 
@@ -39,7 +40,9 @@ class Trend:
     def add(self, episodes: Iterable[Episode]) -> None:
         for episode in episodes:
             self.count += 1
-            self._recent.append(episode.reward + episode.group_reward)
+            if not episode.left_early:
+                self._group_reward = episode.group_reward
+            self._recent.append(episode.reward + self._group_reward)
             if len(self.first) < WINDOW:
                 self.first.append(self._recent[-1])
 

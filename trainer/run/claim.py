@@ -10,10 +10,11 @@ from trainer.config.settings import RunSettings
 from trainer.events import Emit, Notice
 from trainer.run.start import StartingPoint
 from trainer.storage import trash
+from trainer.storage.best import read_best
 from trainer.storage.files import remove, write_atomically
 from trainer.storage.folder import RunFolder
 from trainer.storage.originals import keep_originals
-from trainer.storage.shelf import Choice, Shelf, commit
+from trainer.storage.shelf import CheckpointSet, Shelf, commit
 
 
 def claim_folder(settings: RunSettings, folder: RunFolder, start: StartingPoint, emit: Emit) -> None:
@@ -38,7 +39,7 @@ def claim_folder(settings: RunSettings, folder: RunFolder, start: StartingPoint,
     elif start.own:
         if originals := keep_originals(folder):
             emit(Notice(f"This run was made by mlagents-learn. Copies of its files are in {originals}."))
-        if later := _go_back(folder, results, start.own):
+        if later := _go_back(folder, results, start.own, is_chosen=bool(flags.checkpoint)):
             report("What came after this checkpoint", later)
     save_settings(settings, folder, emit, is_first=not start.own)
 
@@ -78,7 +79,7 @@ def _discard_run(folder: RunFolder, results: Path) -> Path:
     return entry
 
 
-def _go_back(folder: RunFolder, results: Path, choice: Choice) -> Path | None:
+def _go_back(folder: RunFolder, results: Path, choice: CheckpointSet, is_chosen: bool) -> Path | None:
     shelf = Shelf(folder)
     latest = shelf.latest()
     if choice != latest:
@@ -88,6 +89,10 @@ def _go_back(folder: RunFolder, results: Path, choice: Choice) -> Path | None:
     moved = [*(path.with_suffix(".onnx") for path in later), *later]
     # A behavior that has not stepped since belongs to the later run too.
     unchanged = [stored.path for stored in latest.values() if stored.path not in later]
-    return trash.discard(
-        results, moved, [folder.configuration, folder.status, *folder.history_files(), *unchanged]
-    )
+    copied = [folder.configuration, folder.status, folder.best_scores, *folder.history_files(), *unchanged]
+    for behavior, stored in choice.items():
+        best = read_best(folder, behavior)
+        # After falling back from a damaged save, a later best model is as good as ever.
+        is_given_up = is_chosen and best and best.step > (stored.step or 0)
+        (moved if is_given_up else copied).append(folder.best_model(behavior))
+    return trash.discard(results, moved, copied)

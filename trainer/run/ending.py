@@ -5,16 +5,16 @@ from collections.abc import Callable, Collection
 
 from trainer.collect.brain import Brain
 from trainer.collect.director import Director
+from trainer.collect.judge import ELO
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
 from trainer.events import Emit, Notice
+from trainer.interrupts import SECONDS_OF_IMPATIENCE
 from trainer.run.learner_link import LearnerLink
 from trainer.run.save_keeper import SaveKeeper
 from trainer.storage.best import read_best
 from trainer.storage.folder import RunFolder
 
-# An interrupt within this long of the first is impatience, and no decision to lose the last save.
-_SECONDS_OF_PATIENCE = 4.0
 _SECONDS_BETWEEN_LAST_TRIES = 2.0
 
 
@@ -41,6 +41,8 @@ class Ending:
         """Waits for the games and the learner. Returns the brains that have stepped."""
         self._wait_until(self._director.collector.close)
         brains = [brain for brain in self._director.brains.values() if brain.step > brain.start.step]
+        for brain in brains:
+            brain.take_score(is_last=True)
         if brains:
             self._wait_until(self._learner.catch_up().done)
         for brain in brains:
@@ -62,7 +64,7 @@ class Ending:
                 self._emit(self._learned_nothing(brain))
             self._emit(self._saved_notice(brain))
             if best := read_best(folder, brain.name):
-                when = "at" if best.measure == "Elo" else f"over the {best.episodes} episodes before"
+                when = "at" if best.measure == ELO else f"over the {best.episodes} episodes before"
                 text = f"Best model, with {best.measure} {best.value:.5g} {when} step {best.step}"
                 self._emit(Notice(f"{text}: {folder.best_model(brain.name)}"))
 
@@ -71,7 +73,7 @@ class Ending:
             self._report()
             if self._gives_up:
                 raise TrainerError("Stopped without a last save. --resume goes on from the one before.")
-            if not self._may_give_up and time.monotonic() - self._began_at > _SECONDS_OF_PATIENCE:
+            if not self._may_give_up and time.monotonic() - self._began_at > SECONDS_OF_IMPATIENCE:
                 self._may_give_up = True
                 self._emit(
                     Notice("Not saved yet. Ctrl+C now quits, and loses the steps since the last save.", True)
@@ -86,9 +88,9 @@ class Ending:
         return Notice(f"{text} Its model was not written: 'trainer export' does that.", True)
 
     def _learned_nothing(self, brain: Brain) -> Notice:
-        is_sac = self._settings.of_behavior(brain.name).trainer_type == "sac"
-        setting = "buffer_init_steps" if is_sac else "buffer_size"
-        may_be_refilling = is_sac and brain.start.step
+        is_off_policy = self._settings.of_behavior(brain.name).is_off_policy
+        setting = "buffer_init_steps" if is_off_policy else "buffer_size"
+        may_be_refilling = is_off_policy and brain.start.step
         advice = "" if may_be_refilling else f", or lower {setting}"
         return Notice(
             f"'{brain.name}' learned nothing from these {brain.step - brain.start.step} steps, which were "

@@ -141,7 +141,10 @@ class Learner:
     def update(
         self, trajectories: Trajectories, step: int, publish: Callable[[bytes], None]
     ) -> dict[str, float]:
-        """`publish` gets an acting graph, once, as soon as there is one. A failed update changes nothing."""
+        """`publish` gets an acting graph, once, as soon as there is one.
+
+        A failed update is undone. If only its critic failed, the games play its sound actor until the next.
+        """
         metrics: dict[str, float] = {}
         has_published = False
 

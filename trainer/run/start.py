@@ -12,7 +12,7 @@ from trainer.events import Emit, Notice
 from trainer.storage.folder import LATEST, RunFolder
 from trainer.storage.labels import lessons_of_format_2
 from trainer.storage.layout import bridgeable_differences, configured_layout
-from trainer.storage.shelf import Choice, choose_checkpoints
+from trainer.storage.shelf import CheckpointSet, choose_checkpoints
 from trainer.storage.status import Status
 from trainer.text import quoted
 
@@ -30,8 +30,8 @@ class StartingPoint:
         flags = settings.checkpoint_settings
         self._donor = RunFolder(flags.path_of(flags.initialize_from)) if flags.initialize_from else None
         self.replaces_results = False
-        self.own: Choice = {}
-        self._donated: Choice = {}
+        self.own: CheckpointSet = {}
+        self._donated: CheckpointSet = {}
         # Watching a run means its own model, unless the user points at another.
         if self._donor:
             advice = "Check --initialize-from and --results-dir."
@@ -100,7 +100,7 @@ class StartingPoint:
             and (last := settings.max_steps)
         }
 
-    def _choose(self, folder: RunFolder, purpose: str, advice: str) -> Choice:
+    def _choose(self, folder: RunFolder, purpose: str, advice: str) -> CheckpointSet:
         if not (
             choice := choose_checkpoints(folder, self._settings.checkpoint_settings.checkpoint, self._emit)
         ):
@@ -131,7 +131,7 @@ class StartingPoint:
             )
 
 
-def curriculum_of(folder: RunFolder, choice: Choice) -> CurriculumState:
+def curriculum_of(folder: RunFolder, choice: CheckpointSet) -> CurriculumState:
     _, path, label = max(choice.values(), key=lambda stored: stored.save)
     status = Status(folder)
     if not label:

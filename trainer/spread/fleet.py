@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from communicator.restarts import MAX_FALSE_STARTS, PLAYING_SECONDS
 from trainer.collect.director import Director
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
@@ -22,7 +23,6 @@ from trainer.spread.placement import Placement
 from trainer.spread.station import Arrived
 from trainer.storage.folder import RunFolder
 
-_MAX_FALSE_STARTS = 5  # in a row
 _SECONDS_TO_QUIT = 8.0  # its games have five of them
 _SECONDS_TO_FIND_ROOM = 15.0
 _SHARE_OF_TIMEOUT, _LEAST_SILENCE = 1 / 3, 5.0  # an outpost reports several times a second
@@ -118,8 +118,9 @@ class Fleet:
             except Lost as loss:
                 how = "it fell silent" if post.fell_silent else loss
                 text = f"The collector of {post.title} is gone: {how}."
-                false_starts = 0 if post.liaison and post.liaison.has_played else false_starts + 1
-                if false_starts >= _MAX_FALSE_STARTS:
+                has_played = post.liaison and post.liaison.seconds_played >= PLAYING_SECONDS
+                false_starts = 0 if has_played else false_starts + 1
+                if false_starts >= MAX_FALSE_STARTS:
                     text += f" It has failed to get going {false_starts} times in a row."
                     self._fail(TrainerError(f"{text} If memory ran out, lower --num-envs."))
                     return

@@ -13,7 +13,8 @@ from trainer.spread.outpost import Briefing, Check, Join, Report, Welcome
 class Liaison:
     def __init__(self, director: Director, number: int, seed: int, active: set[int]) -> None:
         """`active` has the numbers of the outposts that are reporting, and is shared by their liaisons."""
-        self.has_played = False
+        self.seconds_played = 0.0
+        self._first_step_at: float | None = None
         self._director, self._number, self._seed, self._active = director, number, seed, active
         self._last_briefs: dict[str, Brief] = {}  # by behavior, with their graphs
 
@@ -48,7 +49,9 @@ class Liaison:
     def _absorb(self, report: Report) -> Briefing:
         director, collector = self._director, self._director.collector
         self._active.add(self._number)
-        self.has_played |= report.time_spent.response_count > 0
+        if report.time_spent.response_count:
+            self._first_step_at = self._first_step_at or time.monotonic()
+            self.seconds_played = time.monotonic() - self._first_step_at
         if report.has_connected:
             collector.connected_at = collector.connected_at or time.monotonic()
         before, added = director.time_spent_elsewhere or TimeSpent(), report.time_spent

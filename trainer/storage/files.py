@@ -9,8 +9,21 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import filelock
+
+from trainer.errors import TrainerError
+
 PARTIAL = ".partial"
 _ATTEMPTS = 10
+
+
+def locked(path: Path, refusal: str) -> contextlib.AbstractContextManager[object]:
+    """The system frees the lock when its process ends, however that happens."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        return filelock.FileLock(path).acquire(blocking=False)
+    except filelock.Timeout:
+        raise TrainerError(refusal) from None
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -2,14 +2,11 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-import filelock
-
 from trainer.config.settings import SAVED_CONFIG_NAME
-from trainer.errors import TrainerError
+from trainer.storage.files import locked
 from trainer.storage.labels import read_label
 
 LATEST = "checkpoint.pt"
@@ -54,18 +51,9 @@ class RunFolder:
         self.best_scores = self.logs / "best.json"
         self.pending = self.logs / "pending_save.json"
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """The system frees the lock when its process ends, however that happens."""
-        self.logs.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.logs / "lock").acquire(blocking=False)
-        except filelock.Timeout:
-            raise TrainerError(
-                f"Another trainer is writing to {self.path}. Stop it, or choose another --run-id."
-            ) from None
-        with lock:
-            yield
+    def locked(self) -> contextlib.AbstractContextManager[object]:
+        refusal = f"Another trainer is writing to {self.path}. Stop it, or choose another --run-id."
+        return locked(self.logs / "lock", refusal)
 
     @property
     def ignores_case(self) -> bool:

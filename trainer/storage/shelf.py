@@ -26,7 +26,7 @@ class Stored(NamedTuple):
         return self.label.member.save if self.label else 0
 
 
-Choice = dict[str, Stored]  # by behavior
+CheckpointSet = dict[str, Stored]  # by behavior
 
 
 class Shelf:
@@ -51,7 +51,7 @@ class Shelf:
         )
         self.behaviors = sorted({stored.behavior for stored in self.checkpoints})
 
-    def latest(self) -> Choice:
+    def latest(self) -> CheckpointSet:
         """Each behavior's checkpoint.pt, whoever put it there, unless a save has yet to replace it."""
         pending = read_json(self._folder.pending)
         copies = [stored for stored in self.checkpoints if stored.path.name == LATEST]
@@ -61,7 +61,7 @@ class Shelf:
     def damaged(self, checkpoints: Iterable[Stored]) -> list[Stored]:
         return [stored for stored in checkpoints if not self._is_whole(stored.path)]
 
-    def choose(self) -> Choice:
+    def choose(self) -> CheckpointSet:
         """The latest. If one of those is damaged or gone, the newest save that is whole."""
         latest = self.latest()
         if len(latest) == len(self.behaviors) and not self.damaged(latest.values()):
@@ -69,7 +69,7 @@ class Shelf:
         whole_saves = filter(None, (self._save_of(stored) for stored in self.checkpoints if stored.label))
         return self._completed(next(whole_saves, {}))
 
-    def find(self, wanted: str) -> Choice:
+    def find(self, wanted: str) -> CheckpointSet:
         """The save with a checkpoint of this step, file name or path."""
 
         def is_meant(stored: Stored) -> bool:
@@ -93,7 +93,7 @@ class Shelf:
             f"{self._folder.path} has no checkpoint '{wanted}'. Give --checkpoint a kept step: {kept}."
         )
 
-    def after(self, choice: Choice) -> list[Stored]:
+    def after(self, choice: CheckpointSet) -> list[Stored]:
         """Those that going on from `choice` leaves behind."""
 
         def is_after(stored: Stored, chosen: Stored) -> bool:
@@ -106,7 +106,7 @@ class Shelf:
     def _steps_of(self, behavior: str) -> set[int]:
         return {one.step for one in self.checkpoints if one.behavior == behavior and one.step is not None}
 
-    def _save_of(self, anchor: Stored) -> Choice | None:
+    def _save_of(self, anchor: Stored) -> CheckpointSet | None:
         if self.damaged([anchor]):
             return None
         choice = {anchor.behavior: anchor}
@@ -118,7 +118,7 @@ class Shelf:
                 choice[behavior] = whole
         return choice
 
-    def _completed(self, choice: Choice) -> Choice:
+    def _completed(self, choice: CheckpointSet) -> CheckpointSet:
         """A behavior that the save does not have takes its own latest whole checkpoint."""
         candidates = [*self.latest().values(), *self.checkpoints]
         for behavior in self.behaviors:
@@ -136,7 +136,7 @@ class Shelf:
         )
 
 
-def choose_checkpoints(folder: RunFolder, wanted: str | None, emit: Emit) -> Choice:
+def choose_checkpoints(folder: RunFolder, wanted: str | None, emit: Emit) -> CheckpointSet:
     """Empty if the run has none. Says so if it must fall back."""
     shelf = Shelf(folder)
     if wanted and shelf.checkpoints:

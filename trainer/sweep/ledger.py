@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-import filelock
 from pydantic import BaseModel, ValidationError
 
 from trainer.config.differences import differences
@@ -15,11 +14,21 @@ from trainer.config.loading import saved_settings
 from trainer.config.settings import RunSettings
 from trainer.config.sweep import Sweep, SweepSettings
 from trainer.errors import TrainerError
-from trainer.storage.files import write_atomically
+from trainer.storage.files import locked, write_atomically
 from trainer.storage.folder import RunFolder
 
-# Where and how quickly trials run may change when a sweep is resumed.
-_COMPARED = ("behaviors.", "environment_parameters", "env_settings.env_path", "env_settings.env_args")
+# When a sweep is resumed. Whatever else changes could change a score.
+_MAY_CHANGE = (
+    "torch_settings.",
+    "engine_settings.no_graphics",
+    "env_settings.ray",
+    "env_settings.host",
+    "env_settings.base_port",
+    "env_settings.seed",
+    "env_settings.timeout_wait",
+    "env_settings.max_lifetime_restarts",
+    "env_settings.restarts_rate_limit",
+)
 
 
 class Trial(BaseModel):
@@ -72,12 +81,7 @@ class Ledger:
             )
         if not resume and RunFolder(self.path).has_results():
             raise TrainerError(f"{self.path} holds a run. Give the sweep another --run-id.")
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.path / "lock").acquire(blocking=False)
-        except filelock.Timeout:
-            raise TrainerError(f"Another sweep is writing to {self.path}. Stop it first.") from None
-        with lock:
+        with locked(self.path / "lock", f"Another sweep is writing to {self.path}. Stop it first."):
             if resume:
                 self._take_over()
             write_atomically(self._base_file, self._base.to_yaml().encode())
@@ -96,11 +100,13 @@ class Ledger:
         then, now = earlier.sweep, self._record.sweep
         changes = [f"sweep.{key}" for key, value in then if key != "trials" and value != getattr(now, key)]
         if before := saved_settings(self._base_file):
-            if before.checkpoint_settings.initialize_from != self._base.checkpoint_settings.initialize_from:
-                changes.append("initialize_from")
+            flags = dict(before.checkpoint_settings), dict(self._base.checkpoint_settings)
+            changes += [key for key in ("initialize_from", "max_minutes") if flags[0][key] != flags[1][key]]
             names = {*before.behaviors, *self._base.behaviors, "(any other)"}
             changes += [
-                one for one in differences(before, self._base, sorted(names)) if one.startswith(_COMPARED)
+                one
+                for one in differences(before, self._base, sorted(names))
+                if not one.startswith(_MAY_CHANGE)
             ]
         if not changes:
             self._record.trials = earlier.trials

@@ -12,6 +12,7 @@ from trainer.cores import usable_cores
 from trainer.errors import TrainerError
 from trainer.events import Emit, Notice
 from trainer.games.choosing import create_games
+from trainer.interrupts import SECONDS_OF_IMPATIENCE
 from trainer.spread import cluster
 from trainer.spread.links import ChildLink, Link, Lost, have_done
 from trainer.spread.luggage import Luggage
@@ -21,12 +22,11 @@ from trainer.sweep.ledger import Ledger, Trial
 from trainer.sweep.loan import Returned, lent
 from trainer.sweep.outcome import publish, result_of, shown
 from trainer.sweep.search import Search
-from trainer.sweep.trial import STAGES, Attempt, Scoring, Stages
+from trainer.sweep.trial import STAGES, Attempt, Scoring, Stages, Unscorable
 
 _MAX_LOSSES = 3  # of one trial's process or node
 _FAILURES_TO_GIVE_UP = 3  # if none has been scored
 _SECONDS_BETWEEN_CHECKS = 0.1
-_SECONDS_OF_IMPATIENCE = 2.0  # within which a second Ctrl+C is no decision to lose a save
 
 
 class SweepRunner:
@@ -77,9 +77,10 @@ class SweepRunner:
         while any(thread.is_alive() for thread in threads):
             if self._is_stopping and not has_told:
                 has_told = True
-                self._emit(Notice("Stopping, once the running trials are saved. Ctrl+C again does not wait."))
+                way_out = f"After {SECONDS_OF_IMPATIENCE:g} seconds, Ctrl+C again does not wait."
+                self._emit(Notice(f"Stopping, once the running trials are saved. {way_out}"))
             times = self._interrupted_at
-            gives_up = bool(times) and times[-1] - times[0] > _SECONDS_OF_IMPATIENCE
+            gives_up = bool(times) and times[-1] - times[0] > SECONDS_OF_IMPATIENCE
             for link, has_begun in self._has_begun.copy().items():
                 if gives_up or (self._is_stopping and not has_begun):
                     link.close()
@@ -137,6 +138,7 @@ class SweepRunner:
 
     def _carry_out(self, trial: Trial) -> None:
         seeds, error = self._sweep.settings.seeds, None
+        patience = min(_FAILURES_TO_GIVE_UP, self._sweep.settings.trials)
         try:
             for seed in seeds[len(trial.scores) :]:
                 if (score := self._train(trial, seed)) is None:
@@ -146,6 +148,8 @@ class SweepRunner:
                     self._ledger.save()
         except (TrainerError, GameError) as failure:
             error = str(failure)
+            if isinstance(failure, Unscorable) and not trial.values:  # so no drawn value is to blame
+                patience = 1
         with self._lock:
             if error or len(trial.scores) == len(seeds):
                 trial.state, trial.error = "failed" if error else "complete", error
@@ -155,9 +159,7 @@ class SweepRunner:
             self._ledger.save()
             states = [one.state for one in self._ledger.trials if one.state != "running"]
         self._emit(Notice(f"Trial {trial.number}: {result_of(trial)}. {error or ''}".strip(), bool(error)))
-        if set(states) == {"failed"} and len(states) >= min(
-            _FAILURES_TO_GIVE_UP, self._sweep.settings.trials
-        ):
+        if set(states) == {"failed"} and len(states) >= patience:
             raise TrainerError(
                 f"Every trial so far has failed. Put that right, and use --resume. The last: {error}"
             )

@@ -21,7 +21,7 @@ from trainer.config.settings import RunSettings
 from trainer.config.tree import Tree
 from trainer.cores import CORES_VARIABLE
 from trainer.errors import TrainerError
-from trainer.events import Episode
+from trainer.events import Episode, MeanReward
 from trainer.insight.console import print_notice
 from trainer.insight.tensorboard_log import read_scalars
 from trainer.spread.parcel import Parcel
@@ -42,6 +42,10 @@ class Scoring(NamedTuple):
     metric: str | None  # a TensorBoard tag, or else the mean reward of new episodes
     behavior: str | None  # or else the mean over all
     episodes: int
+
+
+class Unscorable(TrainerError):
+    """The run has no such behavior or metric."""
 
 
 class Stages(NamedTuple):
@@ -85,7 +89,7 @@ class Attempt(NamedTuple):
         folder, (metric, behavior, episodes) = RunFolder(settings.checkpoint_settings.run_path), self.scoring
         names = folder.saved_behaviors()
         if not names or behavior not in (None, *names):
-            raise TrainerError(
+            raise Unscorable(
                 f"The game did not play '{behavior or 'any behavior'}', only {quoted(names) or 'nothing'}. "
                 "Check 'behavior' under 'sweep:', and the game."
             )
@@ -118,7 +122,7 @@ class _Watcher(Callback):
     def __init__(self, settings: RunSettings, scoring: Scoring) -> None:
         self.is_halted = self._has_begun = False
         self._settings, self._scoring = settings, scoring
-        self._stage, self._totals = 0, defaultdict[int, list[float]](lambda: [0.0, 0])
+        self._stage, self._totals = 0, defaultdict[int, MeanReward](MeanReward)
         self._means: dict[int, float] = {}
 
     @contextlib.contextmanager
@@ -143,34 +147,34 @@ class _Watcher(Callback):
 
     def on_episode(self, behavior: str, episode: Episode) -> None:
         if not self._scoring.metric:
-            self._note(behavior, episode.reward + episode.group_reward)
+            self._note(behavior, [episode])
 
     def on_summary(self, behavior: str, figures: Mapping[str, float]) -> None:
-        self._note(behavior, figures.get(self._scoring.metric or ""))
+        value = figures.get(self._scoring.metric or "")
+        self._note(behavior, [] if value is None else [Episode(value, 0.0, 0, False)])  # averaged likewise
 
-    def _note(self, behavior: str, value: float | None) -> None:
+    def _note(self, behavior: str, episodes: list[Episode]) -> None:
         """Of several behaviors, the named one is followed, or else the first by name."""
         if behavior != (self._scoring.behavior or min(self.steps)):
             return
-        done = self.steps[behavior] * STAGES // self._settings.of_behavior(behavior).max_steps
-        if value is not None:
-            self._totals[done + 1][0] += value
-            self._totals[done + 1][1] += 1
+        done, into_next = divmod(
+            self.steps[behavior] * STAGES, self._settings.of_behavior(behavior).max_steps
+        )
+        if episodes:  # they tell of the steps before them
+            self._totals[min(done + bool(into_next), STAGES)].add(episodes)
         if done > self._stage:
             self._stage = done
-            self._means = {
-                n: total / count for n, (total, count) in self._totals.items() if n <= min(done, STAGES)
-            }
+            self._means = {stage: total.value for stage, total in self._totals.items() if stage <= done}
 
 
 def _charted_at_the_end(folder: RunFolder, behaviors: list[str], tag: str) -> float:
     charts = [read_scalars(folder.of_behavior(name)) for name in behaviors]
     means = [
-        statistics.fmean(value for step, value in points.items() if step >= max(points) * (1 - 1 / STAGES))
+        statistics.fmean(value for step, value in points.items() if step > max(points) * (1 - 1 / STAGES))
         for chart in charts
         if (points := chart.get(tag))
     ]
     if not means:
         known = quoted(sorted({tag for chart in charts for tag in chart}))
-        raise TrainerError(f"The run charted no '{tag}'. Set 'metric' to one of {known}.")
+        raise Unscorable(f"The run charted no '{tag}'. Set 'metric' to one of {known}.")
     return statistics.fmean(means)

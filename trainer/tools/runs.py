@@ -5,7 +5,7 @@ from pathlib import Path
 from trainer.errors import TrainerError
 from trainer.events import Emit
 from trainer.storage.folder import RunFolder
-from trainer.storage.shelf import Choice, choose_checkpoints
+from trainer.storage.shelf import CheckpointSet, choose_checkpoints
 
 
 def find_run(run: str, results_dir: str) -> RunFolder:
@@ -27,7 +27,7 @@ def find_run_or_model(source: str, results_dir: str) -> RunFolder | Path:
     return path
 
 
-def checkpoints_of(folder: RunFolder, wanted: str | None, emit: Emit) -> Choice:
+def checkpoints_of(folder: RunFolder, wanted: str | None, emit: Emit) -> CheckpointSet:
     if not (choice := choose_checkpoints(folder, wanted, emit)):
         raise TrainerError(f"There is no checkpoint in {folder.path}. Give one of its .onnx models instead.")
     return choice

@@ -3,9 +3,12 @@ import json
 import re
 
 import psutil
+import pytest
 import yaml
 
 from tests.support.command import is_gone, wait_until
+from trainer import metrics
+from trainer.insight.tensorboard_log import read_scalars
 
 CONFIG = """
 default_settings:
@@ -80,3 +83,22 @@ def test_a_sweep_that_is_killed_goes_on_and_leaves_a_config_that_loads(command):
     assert winner["scores"] == max(trial["scores"] for trial in trials)
     rate = best["default_settings"]["hyperparameters"]["learning_rate"]
     assert rate == winner["values"].get("learning_rate", 3e-4)
+
+
+def test_a_sweep_takes_each_fifth_of_a_metric_from_that_fifth(command):
+    sweep = f"sweep: {{trials: 1, metric: {metrics.SECONDS.tag}, ranges: {{beta: [0.1, 0.2]}}}}"
+    flags = "--env", "sample:balance", "--max-steps", 3000, "--set", "summary_freq=600"
+    command.tool("sweep", command.config(CONFIG + sweep), *flags)
+    folder = command.folder / "results" / "sweep"
+    (trial,) = json.loads((folder / "sweep.json").read_text())["trials"]
+    charted = read_scalars(folder / "trial-0" / "seed-1" / "Balance")[metrics.SECONDS.tag]
+    assert trial["stages"] == pytest.approx({str(fifth): charted[600 * fifth] for fifth in range(1, 6)})
+    assert trial["scores"] == pytest.approx([charted[3000]])
+
+
+def test_a_sweep_with_a_misspelt_metric_stops_after_one_trial(command):
+    config = command.config(CONFIG + "sweep: {metric: Rewards, ranges: {beta: [0.1, 0.2]}}")
+    failed = command.tool(
+        "sweep", config, "--env", "sample:balance", "--max-steps", 99, "--parallel", 1, code=1
+    )
+    assert "charted no 'Rewards'" in failed.err and "Trial 1" not in failed.out

@@ -3,7 +3,9 @@ import re
 
 import pytest
 
-from tests.support.builders import make_settings
+from communicator.game import DONE
+from tests.support.builders import make_settings, make_spec, make_steps
+from tests.support.training import Training
 from trainer.collect.judge import Judge
 from trainer.events import Episode
 
@@ -30,6 +32,22 @@ def test_the_best_is_within_the_latest_lesson_and_by_elo_in_self_play():
     for step, elo in ((6, 1300), (7, 1250)):
         verdict(judge, [step] * 100, step, lesson=1, elo=elo)
     assert (judge.best.value, judge.best.step) == (1300, 6)
+
+
+def test_one_that_left_early_has_no_say_in_the_groups_reward():
+    judge = Judge(make_settings(), None)
+    judge.add([Episode(1, 10, 1, False), Episode(3, 0, 1, False, left_early=True)] * 50, {}, 1)
+    assert judge.verdict(0, None).value == 2 + 10
+
+
+def test_the_last_few_episodes_of_a_run_count_for_its_best_model():
+    training = Training(make_settings(buffer_size=10**6))
+    for agents, reward in ((range(30), 0),) * 4 + ((range(10), 5),):
+        training.respond(make_steps(make_spec(), agents))
+        training.respond(make_steps(make_spec(), agents, DONE, reward))
+    brain = training.director.brains["Test"]
+    assert brain.judge.best.value == 0
+    assert brain.take_score(is_last=True).value == 0.5 and training.events[-1] is brain.judge.best
 
 
 def test_the_rules_that_stop():

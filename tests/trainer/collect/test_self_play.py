@@ -133,3 +133,9 @@ def test_in_a_turn_based_game_the_last_snapshot_beats_the_first(algorithm, names
         return np.mean([play_nim(choose, lambda *_: None, random) for _ in range(40)])
 
     assert win_rate(last, first) > 0.75 and win_rate(first, first) < 0.6
+
+
+def test_a_behavior_whose_first_team_is_yet_to_be_counted_is_not_idle():
+    training = Training(make_settings(self_play={}))
+    training.director.brain_for(make_steps(SPEC, [0]))
+    assert "Test" in training.league.rosters and not training.league.is_idle("Test")

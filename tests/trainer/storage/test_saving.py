@@ -15,6 +15,7 @@ from tests.support.faults import flip_a_bit, held, refusing
 from tests.support.tasks import AGENTS, training_with
 from trainer.collect.brain import Standing
 from trainer.collect.curriculum import CurriculumState
+from trainer.collect.judge import Score
 from trainer.config.loading import load_settings
 from trainer.config.overrides import Override
 from trainer.errors import TrainerError
@@ -22,6 +23,7 @@ from trainer.events import Progress
 from trainer.run.claim import claim_folder
 from trainer.run.start import StartingPoint
 from trainer.storage import replay_files
+from trainer.storage.best import read_best, write_best
 from trainer.storage.folder import RunFolder
 from trainer.storage.saving import SaveWriter, Snapshot
 from trainer.storage.shelf import Shelf
@@ -159,6 +161,20 @@ def test_what_going_back_puts_in_the_trash_is_a_whole_run(folder, tmp_path):
     (discarded,) = tmp_path.with_name(f"{tmp_path.name}-trash").glob("*/run")
     assert steps_of(Shelf(folder).choose()) == {"A": 10, "B": 10}
     assert steps_of(Shelf(RunFolder(discarded)).choose()) == {"A": 20, "B": 10}
+
+
+def test_going_back_leaves_later_best_models_behind_and_loses_none(folder, tmp_path):
+    for step in (10, 20):
+        save(folder, step, "AB")
+    for behavior, step in (("A", 5), ("B", 15)):
+        write_best(folder, behavior, b"best", Score(1.0, "mean reward", 100, step, {}))
+    folder.configuration.write_text("default_settings: {}")
+    flags = {"results_dir": str(tmp_path), "run_id": "run", "checkpoint": "10"}
+    chosen = load_settings(None, [Override(key, value, "") for key, value in flags.items()])
+    claim_folder(chosen, folder, StartingPoint(chosen, folder, print), print)
+    (discarded,) = tmp_path.with_name(f"{tmp_path.name}-trash").glob("*/run")
+    assert [read_best(RunFolder(discarded), behavior).step for behavior in "AB"] == [5, 15]
+    assert read_best(folder, "A").step == 5 and not folder.best_model("B").exists()
 
 
 def test_a_save_that_fails_for_one_behavior_leaves_nothing_of_itself(folder):

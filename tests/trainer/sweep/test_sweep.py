@@ -113,4 +113,7 @@ def test_a_sweep_is_neither_overwritten_nor_resumed_with_other_settings(sweep_of
         trials_found(True, "ranges: {beta: [0.1, 0.3]}")
     with pytest.raises(TrainerError, match="max_steps: 500000 -> 7"):
         trials_found(True, config="behaviors: {Ball: {max_steps: 7}}")
-    assert trials_found(True, "trials: 40\n  ranges: {beta: [0.1, 0.2]}") == 1
+    with pytest.raises(TrainerError, match="num_areas: 1 -> 8"):
+        trials_found(True, config="behaviors: {Ball: {}}\nenv_settings: {num_areas: 8}")
+    elsewhere = "behaviors: {Ball: {}}\nenv_settings: {ray: local}"
+    assert trials_found(True, "trials: 40\n  ranges: {beta: [0.1, 0.2]}", config=elsewhere) == 1

@@ -111,3 +111,19 @@ def test_an_exported_model_with_every_kind_of_sensor_acts_as_the_policy_does(tmp
     ours, theirs = ModelPlayer(model, True).act(steps, memories), policy.act(steps, memories)
     for first, second in zip((*ours[0], ours[2]), (*theirs[0], theirs[2]), strict=True):
         np.testing.assert_allclose(first, second, atol=1e-5)
+
+
+def test_a_game_that_quits_does_not_hold_up_the_others_episodes(command):
+    def play(port, exchange_count):
+        game, behavior, one = Client(port), Behavior("Any", [vector_sensor(8)], 2), np.zeros(1, int)
+        with contextlib.suppress(TrainerLeft):
+            for step in range(exchange_count):
+                game.exchange([Records(behavior, one, one + step % 2 * DONE, [np.zeros((1, 8))], one)])
+            game.quit()
+
+    port = free_port()
+    evaluation = command.start_tool("eval", BALANCE_MODEL, "--json", "--base-port", port, "--num-envs", 2)
+    evaluation.wait_for("Press Play")
+    play(port, 1)
+    play(port + 1, 100_000)
+    assert json.loads(evaluation.finish().out)["Any"]["episodes"] == 100

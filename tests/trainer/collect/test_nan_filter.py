@@ -7,7 +7,7 @@ from communicator.errors import GameError, MessageRefused
 from communicator.game import DECISION, DONE
 from tests.support.builders import make_settings, make_spec, make_steps
 from tests.support.training import Training
-from trainer.collect.screening import Screen
+from trainer.collect.nan_filter import NanFilter
 
 SPEC = make_spec([1, (2, 2)])
 
@@ -25,7 +25,7 @@ SPEC = make_spec([1, (2, 2)])
 )
 def test_a_broken_value_is_traced_to_its_source(fields, message):
     notices = []
-    Screen(True, notices.append).clean(0, make_steps(SPEC, [4, 8], **fields))
+    NanFilter(True, notices.append).clean(0, make_steps(SPEC, [4, 8], **fields))
     assert notices[0].text.startswith(message)
 
 
@@ -41,15 +41,15 @@ def test_a_huge_observation_is_broken_unless_every_network_normalizes_it(changes
 
 def test_a_game_that_sends_nothing_else_is_refused_and_the_warnings_thin_out():
     notices, broken = [], make_steps(SPEC, [0], rewards=np.nan)
-    screen = Screen(False, notices.append)
+    nan_filter = NanFilter(False, notices.append)
     with pytest.raises(GameError, match="No step so far"):
         for _ in range(100):
-            screen.clean(0, broken)
-    screen.clean(0, make_steps(SPEC, [0]))
+            nan_filter.clean(0, broken)
+    nan_filter.clean(0, make_steps(SPEC, [0]))
     for error, text in [(MessageRefused, "1,000 exchanges")] * 2 + [(GameError, "has not helped")]:
         with pytest.raises(error, match=text):
             for _ in range(1000):
-                screen.clean(0, broken)
+                nan_filter.clean(0, broken)
     assert len(notices) == 4
 
 

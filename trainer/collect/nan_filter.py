@@ -18,7 +18,7 @@ _MAX_REFUSALS = 3
 _ADVICE = "Look for a division by zero or a physics blow-up in the game."
 
 
-class Screen:
+class NanFilter:
     """For one behavior."""
 
     def __init__(self, normalizes: bool, emit: Emit) -> None:

@@ -24,6 +24,8 @@ class EditorGame:
     def start(self, responder: Responder) -> None:
         self._responder = responder
         self._server = server = Server(self._setup, responder, self._host, self._ports)
+        if self._outlasts_stop:  # the run goes on, and these episodes never will
+            server.on_quit = responder.forget_agents
         ports = " and ".join(f"port {port}" for port in server.ports)
         responder.notify(
             f"Listening on {ports}. Press Play in the Unity Editor, or launch a build with "

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -23,6 +23,7 @@ class Server:
         self.failure: Exception | None = None
         self.is_stopping = False
         self.game_has_hung_up = False
+        self.on_quit: Callable[[], None] = lambda: None  # on the game's thread
         self.refusal: str | None = None  # why the latest game was sent away
         self.exchange_count = 0  # after the handshake
         self.seconds_played = 0.0
@@ -92,6 +93,8 @@ class Server:
             return STOP_REPLY
         self.game_has_hung_up = False
         reply = self._conversation.reply_to(message)
+        if self._conversation.has_quit:
+            self.on_quit()
         if message.output.HasField("step"):
             if not self.exchange_count:
                 self._began_playing_at = time.monotonic()

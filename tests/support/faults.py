@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import zipfile
 
 import pytest
 
@@ -34,7 +35,9 @@ def refusing(owner, function, path):
 
 
 def flip_a_bit(path):
-    """In the middle, where torch itself would not notice."""
+    """In the archive's largest member, where torch itself would not notice."""
     content = bytearray(path.read_bytes())
-    content[len(content) // 2] ^= 1
+    with zipfile.ZipFile(path) as archive:
+        largest = max(archive.infolist(), key=lambda member: member.compress_size)
+    content[largest.header_offset + 200 + largest.compress_size // 2] ^= 1  # past the header and its padding
     path.write_bytes(content)

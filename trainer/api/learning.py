@@ -1,7 +1,7 @@
 """`trainer.learn`."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ def learn(
     """
     overrides = arguments.overrides_of(game, settings | ({} if run_id is None else {"run_id": run_id}))
     run_settings = load_settings(arguments.config_of(config), overrides)
-    dispatcher = Dispatcher([callbacks] if isinstance(callbacks, Callback) else callbacks)
+    dispatcher = Dispatcher(list(callbacks) if isinstance(callbacks, Iterable) else [callbacks])
     extras = Extras(arguments.passed_object(game), side_channels)
     with contextlib.closing(Console(only_warnings=quiet)) as console, arguments.one_kind_of_error():
         loop = RunLoop(run_settings, console, "max_steps" in settings, extras, dispatcher)

@@ -119,6 +119,23 @@ SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
 }
 
 
+# Those of early releases of ML-Agents, which tutorials still show.
+_RETIRED = {
+    "--curriculum": "Lessons now stand under 'environment_parameters:' in the config.",
+    "--sampler": "Samplers now stand under 'environment_parameters:' in the config.",
+    "--lesson": "A resumed run goes on in its lesson, which run_logs/training_status.json can change.",
+    "--slow": "Use --time-scale 1.",
+    "--save-freq": "Use --set checkpoint_interval=N.",
+    "--keep-checkpoints": "Use --set keep_checkpoints=N.",
+    "--cpu": "Use --torch-device cpu.",
+}
+
+
+class _Retired(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
+        parser.error(f"{self.option_strings[0]} is gone, as it is from mlagents-learn. {self.const}")
+
+
 def learn_parser(program: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog=program,
@@ -131,6 +148,8 @@ def learn_parser(program: str) -> argparse.ArgumentParser:
     add_setting_flags(parser, SETTING_FLAGS)
     for without_effect in ("--train", "--torch", "--tensorflow"):
         parser.add_argument(without_effect, action="store_true", help=argparse.SUPPRESS)
+    for flag, advice in _RETIRED.items():
+        parser.add_argument(flag, action=_Retired, nargs="?", const=advice, help=argparse.SUPPRESS)
     return parser
 
 
@@ -172,3 +191,10 @@ def overrides_of(arguments: argparse.Namespace) -> "list[Override]":
         if (value := getattr(arguments, setting, None)) is not None:
             overrides.append(Override(setting, value, flag))
     return overrides
+
+
+def swallowed_flags(arguments: argparse.Namespace) -> list[str]:
+    """Ours that stand after --env-args. Short ones, such as --seed and --width, may well be the game's."""
+    ours = {"--set", "--env", "--resume", "--load", "--force", "--inference"}
+    ours |= {names for group in SETTING_FLAGS.values() for names, *_ in group if "-" in names[2:]}
+    return [flag for word in arguments.env_args or () if (flag := word.partition("=")[0]) in ours]

@@ -8,12 +8,12 @@ import sys
 from collections.abc import Callable, Sequence
 
 from communicator.errors import GameError
-from trainer.cli.flags import learn_parser, overrides_of
+from trainer.cli.flags import learn_parser, overrides_of, swallowed_flags
 from trainer.cli.questions import ask
 from trainer.cli.tools import TOOLS, tool_parser
 from trainer.errors import TrainerError
 from trainer.interrupts import stop_on_interrupt
-from trainer.text import printable
+from trainer.text import printable, quoted
 
 
 def main() -> None:
@@ -83,13 +83,20 @@ def _learn(arguments: argparse.Namespace) -> None:
     )
     arguments.debug = settings.debug
     if arguments.print_config:
+        from trainer.run.support import check_run
+
+        check_run(settings)
         remark = "# With no config, many learning settings will be chosen from the scene instead.\n"
         sys.stdout.buffer.write((remark * settings.is_automatic + settings.to_yaml()).encode())
         return
 
-    from trainer.insight.console import Console
+    from trainer.events import Notice
+    from trainer.insight.console import Console, print_notice
     from trainer.run.loop import RunLoop
 
+    if swallowed := swallowed_flags(arguments):
+        text = f"{quoted(swallowed)} went to the game, like all that follows --env-args. Put that flag last."
+        print_notice(Notice(text, is_warning=True))
     # Closed last: a blocked console is waited for only once the run is saved and its games are gone.
     with contextlib.closing(Console()) as console:
         loop = RunLoop(settings, console, limit_inference=arguments.max_steps is not None)

@@ -13,7 +13,7 @@ from trainer.collect.chunks import Brief, Chunk
 from trainer.collect.courier import Courier
 from trainer.collect.curriculum import Curriculum
 from trainer.collect.episodes import Census, Tracked, Tracker
-from trainer.collect.judge import Judge, Score
+from trainer.collect.judge import Judge, Score, Window
 from trainer.collect.policy import Player, Policy
 from trainer.collect.self_play import League, Roster, RosterState
 from trainer.collect.survey import Survey
@@ -41,6 +41,7 @@ class Standing(NamedTuple):
     self_play: RosterState | None = None
     random: Mapping[str, Any] | None = None  # the state of the generator that chooses actions and opponents
     counts: Counts = Counts()
+    window: Window = Window()
 
 
 class Brain:
@@ -63,7 +64,7 @@ class Brain:
         survey: Survey | None = None,
     ) -> None:
         self.survey = survey
-        self.judge = Judge(settings, best)
+        self.judge = Judge(settings, best, start.window)
         self.name = name
         self.start = start.progress
         self.step = self.start.step
@@ -118,6 +119,7 @@ class Brain:
             self_play,
             self._random.bit_generator.state,
             self.counts,
+            self.judge.window,
         )
 
     def summary_due(self, progress: Progress, is_last: bool = False) -> SummaryDue:

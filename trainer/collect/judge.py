@@ -22,34 +22,49 @@ class Score(NamedTuple):
     lessons: Mapping[str, int]
 
 
+class Window(NamedTuple):
+    """The episodes behind the next score."""
+
+    lessons: Mapping[str, int] | None = None
+    episodes: Sequence[Episode] = ()
+
+
 class Judge:
-    def __init__(self, settings: BehaviorSettings, best: Score | None) -> None:
+    def __init__(self, settings: BehaviorSettings, best: Score | None, saved: Window | None = None) -> None:
         self.best = best
         self._settings = settings
-        self._lessons: Mapping[str, int] | None = None
-        self._episodes: deque[Episode] = deque()
-        self._window, self._unjudged_count = _FEWEST_EPISODES, 0
+        self._lessons, episodes = saved or Window()
+        self._episodes = deque(episodes)
+        self._wanted_count, self._unjudged_count = _FEWEST_EPISODES, len(episodes)
+
+    @property
+    def window(self) -> Window:
+        return Window(self._lessons, list(self._episodes))
 
     def add(self, episodes: Sequence[Episode], lessons: Mapping[str, int], agent_count: int) -> None:
         if lessons != self._lessons:
             self._lessons, self._unjudged_count = lessons, 0
             self._episodes.clear()
-        self._window = max(_FEWEST_EPISODES, _EPISODES_FOR_EACH_AGENT * agent_count)
+        self._wanted_count = max(_FEWEST_EPISODES, _EPISODES_FOR_EACH_AGENT * agent_count)
         self._episodes.extend(episodes)
         self._unjudged_count += len(episodes)
-        while len(self._episodes) > self._window:
+        while len(self._episodes) > self._wanted_count:
             self._episodes.popleft()
 
     def verdict(self, step: int, elo: float | None, is_last: bool = False) -> Score | None:
         """A score, if enough episodes have come since the last. It may become `best`."""
-        if self._lessons is None or len(self._episodes) < self._window:
+        lessons, best, count = self._lessons, self.best, len(self._episodes)
+        # A run that ends early in a lesson must not leave a model of an easier one as its best.
+        is_outgrown = best and best.lessons != lessons
+        if lessons is None or (count < self._wanted_count and not (is_last and is_outgrown)):
             return None
-        if self._unjudged_count < (1 if is_last else self._window / _VERDICTS_PER_WINDOW):
+        if self._unjudged_count < (1 if is_last else self._wanted_count / _VERDICTS_PER_WINDOW):
             return None
         self._unjudged_count = 0
         value, measure = (MeanReward().add(self._episodes).value, MEAN_REWARD) if elo is None else (elo, ELO)
-        score, best = Score(value, measure, len(self._episodes), step, self._lessons), self.best
-        if not best or (best.lessons, best.measure) != (score.lessons, measure) or value > best.value:
+        score = Score(value, measure, count, step, lessons)
+        rival = best if best and best.measure == measure and best.episodes >= _FEWEST_EPISODES else None
+        if not rival or is_outgrown or value > rival.value:
             self.best = score
         return score
 
@@ -57,7 +72,8 @@ class Judge:
         """For the last lesson only."""
         goal, patience = self._settings.stop_at_score, self._settings.stop_after_plateau
         if goal is not None and score.value >= goal:
-            return f"its {score.measure} is {score.value:.5g}, and stop_at_score is {goal:g}"
+            over = f" over the last {score.episodes} episodes" * (score.measure == MEAN_REWARD)
+            return f"its {score.measure} is {score.value:.5g}{over}, and stop_at_score is {goal:g}"
         if patience and self.best and score.step - self.best.step >= patience:
             return (
                 f"its {score.measure} has not passed {self.best.value:.5g} since step {self.best.step}, and "

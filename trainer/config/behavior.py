@@ -113,7 +113,7 @@ class NetworkSettings(Section):
     vis_encode_type: ImageEncoderKind = "simple"
     """The [image encoder](sensors.md#images)."""
     memory: MemorySettings | None = None
-    """Naming it turns on the [LSTM](sensors.md#memory)."""
+    """`{}`, or any of its settings, turns on the [LSTM](sensors.md#memory)."""
     goal_conditioning_type: Literal["hyper", "none"] = "hyper"
     """Or `none`; see [goal signals](sensors.md#goal-signals)."""
     deterministic: bool = False

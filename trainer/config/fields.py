@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 INT32_MAX = 2**31 - 1
+BACKSLASH = "a backslash in double quotes is an escape in YAML. Use single quotes, or forward slashes."
 _FLOAT32_MAX = 3.4e38
 
 
@@ -27,7 +28,9 @@ def _expand_exponent(value: Any) -> Any:
     return value
 
 
-def _has_known_home(path: str) -> str:
+def _is_a_path(path: str) -> str:
+    if re.search("[\a-\r\x1b]", path.strip()):
+        raise ValueError(BACKSLASH)
     try:
         Path(path).expanduser()
     except RuntimeError:
@@ -50,7 +53,7 @@ def _is_code(code: Any) -> Any:
 
 # A class, or its name. It is saved as its name.
 Code = Annotated[Any, AfterValidator(_is_code), PlainSerializer(code_name, when_used="json")]
-PathText = Annotated[str, AfterValidator(_has_known_home)]
+PathText = Annotated[str, AfterValidator(_is_a_path)]
 Integer = Annotated[int, BeforeValidator(_expand_exponent)]
 Count = Annotated[Integer, Field(ge=1)]
 CountOrZero = Annotated[Integer, Field(ge=0)]

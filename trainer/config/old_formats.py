@@ -6,7 +6,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from trainer.config.behavior import HYPERPARAMETERS, BehaviorSettings, NetworkSettings
 from trainer.config.settings import RunSettings
-from trainer.config.tree import Key, Tree, error_at, merged, nested, origin_of, same_value
+from trainer.config.tree import Key, Tree, error_at, merged, nested, origin_of, same_value, value_at
 
 ALL_HYPERPARAMETERS = {name for section in HYPERPARAMETERS.values() for name in section.model_fields}
 
@@ -70,7 +70,7 @@ def upgrade_behavior(block: Any) -> Any:
     for signal in ("curiosity", "rnd", "gail"):
         old = ("reward_signals", signal, "encoding_size")
         # As in mlagents-learn, network_settings win: the configuration.yaml that it writes has both.
-        if _get(block, old) is None or _get(block, (*old[:2], "network_settings")):
+        if value_at(block, old) is None or value_at(block, (*old[:2], "network_settings")):
             block = _without(block, old)
         block = _move(block, old, (*old[:2], "network_settings", "hidden_units"))
     return block
@@ -115,7 +115,7 @@ def _from_flat(tree: Tree) -> Tree:
 def _apply_switch(block: Tree, switch: str, section: tuple[str, ...], dependents: dict[str, str]) -> Tree:
     origin = origin_of(block, (switch,))
     is_on = _pop_switch(block, switch)
-    has_section = _get(block, section) is not None
+    has_section = value_at(block, section) is not None
     if is_on is False and has_section:
         raise error_at(
             Key(switch, origin), f"'{switch}: false' contradicts '{section[-1]}:'. Remove one of them."
@@ -137,12 +137,6 @@ def _pop_switch(block: Tree, name: str) -> bool | None:
         raise error_at(key, f"'{name}' should be true or false.") from None
 
 
-def _get(tree: Any, path: tuple[str, ...]) -> Any:
-    for part in path:
-        tree = tree.get(part) if isinstance(tree, dict) else None
-    return tree
-
-
 def _without(tree: Any, path: tuple[str, ...]) -> Any:
     if not isinstance(tree, dict) or path[0] not in tree:
         return tree
@@ -152,11 +146,11 @@ def _without(tree: Any, path: tuple[str, ...]) -> Any:
 
 
 def _move(block: Tree, old: tuple[str, ...], new: tuple[str, ...]) -> Tree:
-    parent = _get(block, old[:-1])
+    parent = value_at(block, old[:-1])
     if not isinstance(parent, dict) or old[-1] not in parent:
         return block
     key = Key(old[-1], origin_of(block, old))
-    value, current = parent[key], _get(block, new)
+    value, current = parent[key], value_at(block, new)
     if current is not None and not same_value(current, value):
         raise error_at(
             key,
@@ -164,6 +158,6 @@ def _move(block: Tree, old: tuple[str, ...], new: tuple[str, ...]) -> Tree:
             "which is the same setting. Keep one.",
         )
     for length in range(1, len(new)):
-        if not isinstance(_get(block, new[:length]), dict | None):
+        if not isinstance(value_at(block, new[:length]), dict | None):
             return block  # the schema will report that section
     return merged(_without(block, old), nested(new, value, key.origin))

@@ -11,7 +11,7 @@ from trainer.config.settings import (
     RunSettings,
     TorchSettings,
 )
-from trainer.config.tree import Tree, merged, nested
+from trainer.config.tree import Tree, merged, nested, value_at
 from trainer.config.yaml_reader import read_value
 from trainer.errors import TrainerError
 from trainer.text import quoted
@@ -48,8 +48,21 @@ def is_for_the_run(override: Override) -> bool:
 def apply_overrides(tree: Tree, overrides: Sequence[Override]) -> Tree:
     for override in overrides:
         for path in _paths(tree, override):
-            tree = merged(tree, nested(path, override.value, override.origin))
+            tree = merged(
+                _keeping_the_games_reward(tree, path, override.origin),
+                nested(path, override.value, override.origin),
+            )
     return tree
+
+
+def _keeping_the_games_reward(tree: Tree, path: tuple[str, ...], origin: str) -> Tree:
+    """A file that names one signal turns the implied one off. Setting one of its values must not."""
+    if "reward_signals" not in path[:-1]:
+        return tree
+    signals = path[: path.index("reward_signals") + 1]
+    if value_at(tree, signals) or value_at(tree, ("default_settings", "reward_signals")):
+        return tree
+    return merged(tree, nested((*signals, "extrinsic"), {}, origin))
 
 
 def _paths(tree: Tree, override: Override) -> list[tuple[str, ...]]:

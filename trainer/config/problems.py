@@ -8,6 +8,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from trainer.config.behavior import HYPERPARAMETERS, Hyperparameters
+from trainer.config.old_formats import MOVED
 from trainer.config.parameters import SAMPLERS, SamplerParameters
 from trainer.config.settings import RunSettings
 from trainer.config.tree import Tree, origin_of
@@ -31,6 +32,7 @@ _REPLACEMENTS = {
     **dict.fromkeys(["ghost", "use_elo_rating"], _USE_SELF_PLAY),
     "parameter_randomization": "Move its entries under 'environment_parameters:'.",
     "default": "Rename it to 'default_settings'.",
+    "env": "Did you mean 'env_path'?",
     "lambda": "Did you mean 'lambd'?",
 }
 
@@ -49,7 +51,10 @@ def explain(
         origin = origin_of(tree, path) or source
         line = _describe(problem, path, schema)
         if origin.startswith("--set") and problem["type"] == "extra_forbidden":
-            line = f"{line.removesuffix(_CHECK_INDENTATION)} {_USE_A_PATH}"
+            close = _closest(str(path[-1]), list(MOVED))
+            advice = f"'{path[-1]}' is not a setting. Did you mean '{close}'?"
+            is_misspelt = close not in (None, path[-1]) and "belongs" in line
+            line = advice if is_misspelt else f"{line.removesuffix(_CHECK_INDENTATION)} {_USE_A_PATH}"
         elif origin.startswith("the argument") and problem["type"] == "extra_forbidden":
             close = _closest(str(path[-1]), [key for key, _, _ in _places(RunSettings, "")])
             line = (
@@ -77,6 +82,8 @@ def _describe(problem: Any, path: tuple[str | int, ...], schema: type[BaseModel]
         advice = "Put them on the lines below it, indented, as 'key: value' with a space after the colon."
         if str(value).lower() in ("none", "false"):
             advice = "To switch it off, write null."
+        elif str(value).lower() == "true":
+            advice = "To switch it on with its defaults, write {}."
         return f"'{name}' should hold settings, not '{value}'. {advice}"
     if value is None:
         return f"'{name}' has no value. Give it one, or remove the line."

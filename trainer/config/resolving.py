@@ -17,6 +17,12 @@ _IN_EVERY_SAVED_BLOCK = BehaviorSettings.model_fields.keys() - {"stop_at_score",
 
 def resolve(written: Tree, overrides: Sequence[Override]) -> RunSettings:
     written = {key: value for key, value in written.items() if key != SWEEP_SECTION}
+    if any(isinstance(block, dict) and "thresholds" in block for block in (written, *written.values())):
+        raise error_at(
+            next(iter(written)),
+            "this is a curriculum file of an early ML-Agents. Write its lessons under "
+            "'environment_parameters:' in the config, as docs/configuration.md shows.",
+        )
     tree = upgrade_run(written)
     if not tree.get("behaviors"):
         tree["behaviors"] = {}
@@ -25,6 +31,10 @@ def resolve(written: Tree, overrides: Sequence[Override]) -> RunSettings:
         if (name in RunSettings.model_fields and name != "debug") or _is_sweep(name, tree["behaviors"][name]):
             raise error_at(
                 name, f"'{name}' is indented as if it were a behavior. Move it to the left margin."
+            )
+        if name in ("trainer_type", "hyperparameters", "network_settings"):
+            raise error_at(
+                name, f"the behavior's name is missing. Put it above '{name}', and indent the rest."
             )
     tree = apply_overrides(_without_one_time_flags(tree), overrides)
     if not is_flat(written):  # whose behaviors have inherited already, by other rules

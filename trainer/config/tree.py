@@ -32,6 +32,12 @@ def origin_of(tree: Any, path: Sequence[str | int]) -> str:
     return origin
 
 
+def value_at(tree: Any, path: Sequence[str]) -> Any:
+    for part in path:
+        tree = tree.get(part) if isinstance(tree, dict) else None
+    return tree
+
+
 def error_at(key: str, message: str) -> TrainerError:
     return TrainerError(f"{key.origin}: {message}" if isinstance(key, Key) else message)
 

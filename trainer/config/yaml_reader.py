@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from trainer.config.fields import BACKSLASH
 from trainer.config.tree import Key, Tree, error_at, same_value
 from trainer.errors import TrainerError
 
@@ -16,7 +17,6 @@ MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # with aliases expanded
 _HOW_TO_START = "A config starts with 'behaviors:'; with none, settings are automatic."
-_BACKSLASH = "a backslash in double quotes is an escape in YAML. Use single quotes, or forward slashes."
 
 
 def read_file(path: Path, advice: str = _HOW_TO_START) -> Tree:
@@ -65,7 +65,7 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
     if "'`'" in str(error.problem):
         return "backticks are left over from a web page. Remove the lines that have them."
     if "escape" in str(error.problem):
-        return _BACKSLASH
+        return BACKSLASH
     text = (error.problem_mark and error.problem_mark.buffer) or ""
     if pasted := re.search(r"^[^#\n]*:\xa0", text, re.MULTILINE):
         line = text.count("\n", 0, pasted.start()) + 1
@@ -103,7 +103,7 @@ class _Reader:
         if isinstance(node, yaml.SequenceNode):
             return [self.convert(item, depth + 1) for item in node.value]
         if re.search("[\0\ud800-\udfff]", node.value):
-            raise TrainerError(f"{self.origin(node.start_mark)}: {_BACKSLASH}")
+            raise TrainerError(f"{self.origin(node.start_mark)}: {BACKSLASH}")
         return None if node.tag.endswith(":null") else node.value
 
     def _mapping(self, node: yaml.MappingNode, depth: int) -> Tree:

@@ -168,6 +168,12 @@ class BrainFactory:
         if self._is_training and self._settings.of_behavior(name).network_settings.deterministic:
             advice = "so it cannot explore. Unless that is meant, use --set deterministic=false."
             yield Notice(f"'{name}' is trained with deterministic actions, {advice}", is_warning=True)
+        if self._is_training and not (signals := self._settings.of_behavior(name).reward_signals).extrinsic:
+            text = (
+                f"'{name}' does not learn from the game's reward, but only from {quoted(signals.enabled())}."
+            )
+            advice = "Unless that is meant, add 'extrinsic:' under 'reward_signals:'."
+            yield Notice(f"{text} {advice}", is_warning=not signals.gail)
         if last_step is not None and step >= last_step:
             yield reached_max_steps(name, last_step)
 

@@ -88,9 +88,14 @@ class Ending:
         return Notice(f"{text} Its model was not written: 'trainer export' does that.", True)
 
     def _learned_nothing(self, brain: Brain) -> Notice:
-        is_off_policy = self._settings.of_behavior(brain.name).is_off_policy
-        setting = "buffer_init_steps" if is_off_policy else "buffer_size"
-        may_be_refilling = is_off_policy and brain.start.step
+        settings = self._settings.of_behavior(brain.name)
+        hyper, setting = (
+            settings.hyperparameters,
+            "buffer_init_steps" if settings.is_off_policy else "buffer_size",
+        )
+        if hyper.batch_size > getattr(hyper, setting):
+            setting = "batch_size"
+        may_be_refilling = settings.is_off_policy and brain.start.step
         advice = "" if may_be_refilling else f", or lower {setting}"
         return Notice(
             f"'{brain.name}' learned nothing from these {brain.step - brain.start.step} steps, which were "

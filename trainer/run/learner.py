@@ -33,7 +33,14 @@ from trainer.rewards.signals import Signals
 from trainer.run.devices import CPU, Workload, describe_device, quicker_device
 from trainer.run.footprint import replay_capacity
 from trainer.run.rollback import Diverged, copied, require_sound
-from trainer.storage.checkpoints import packed_roster, read_checkpoint, reading, unpacked_roster
+from trainer.storage.checkpoints import (
+    packed_roster,
+    packed_window,
+    read_checkpoint,
+    reading,
+    unpacked_roster,
+    unpacked_window,
+)
 from trainer.storage.folder import RunFolder
 from trainer.storage.layout import layout_of
 from trainer.storage.replay_files import ReplayFiles
@@ -187,6 +194,7 @@ class Learner:
             "recent_rewards": rewards,
             "acting_random": standing.random,
             "counts": standing.counts._asdict(),
+            "window": packed_window(standing.window),
             "torch_random": self._random_state,
             **standing.progress._asdict(),
             **copied(self._state(), CPU),
@@ -219,6 +227,7 @@ class Learner:
                 unpacked_roster(roster, self._acting_graph) if roster else None,
                 checkpoint.get("acting_random"),
                 Counts(**checkpoint.get("counts", {})),
+                unpacked_window(checkpoint.get("window")),
             )
 
     def _take_weights(self, checkpoint: dict[str, Any], path: Path, resume: bool, is_training: bool) -> None:

@@ -9,7 +9,7 @@ from trainer.config.loading import saved_settings
 from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
 from trainer.events import Emit, Notice
-from trainer.storage.folder import LATEST, RunFolder
+from trainer.storage.folder import LATEST, RunFolder, run_named
 from trainer.storage.labels import lessons_of_format_2
 from trainer.storage.layout import bridgeable_differences, configured_layout
 from trainer.storage.shelf import CheckpointSet, choose_checkpoints
@@ -28,7 +28,9 @@ class StartingPoint:
     def __init__(self, settings: RunSettings, folder: RunFolder, emit: Emit) -> None:
         self._settings, self._folder, self._emit = settings, folder, emit
         flags = settings.checkpoint_settings
-        self._donor = RunFolder(flags.path_of(flags.initialize_from)) if flags.initialize_from else None
+        self._donor = run_named(flags.initialize_from, flags.results_dir) if flags.initialize_from else None
+        if folder.is_a_sweep:
+            raise TrainerError(f"{folder.path} holds a sweep. Give the run another --run-id.")
         self.replaces_results = False
         self.own: CheckpointSet = {}
         self._donated: CheckpointSet = {}

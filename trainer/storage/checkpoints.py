@@ -8,8 +8,10 @@ from typing import Any
 
 import torch
 
+from trainer.collect.judge import Window
 from trainer.collect.self_play import Rated, RosterState
 from trainer.errors import TrainerError
+from trainer.events import Episode
 from trainer.networks.onnx_graph import OnnxGraph
 from trainer.storage import upstream
 from trainer.storage.labels import Label, add_label, is_whole
@@ -94,3 +96,15 @@ def unpacked_roster(saved: dict[str, Any], graph: OnnxGraph) -> RosterState:
         Rated(graph.serialize(snapshot["weights"]), snapshot["elo"]) for snapshot in saved["snapshots"]
     ]
     return RosterState(**saved)._replace(snapshots=snapshots)
+
+
+def packed_window(window: Window) -> dict[str, Any]:
+    episodes = [(float(one.reward), float(one.group_reward), bool(one.left_early)) for one in window.episodes]
+    return {"lessons": window.lessons and dict(window.lessons), "episodes": episodes}
+
+
+def unpacked_window(packed: dict[str, Any] | None) -> Window:
+    if not packed:
+        return Window()
+    episodes = [Episode(own, group, 0, False, left_early=left) for own, group, left in packed["episodes"]]
+    return Window(packed["lessons"], episodes)

@@ -9,6 +9,7 @@ from trainer.config.settings import SAVED_CONFIG_NAME
 from trainer.storage.files import locked
 from trainer.storage.labels import read_label
 
+SWEEP_RECORD = "sweep.json"
 LATEST = "checkpoint.pt"
 _RESERVED_NAME = re.compile(
     r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|run_logs|configuration\.yaml|mlagents-original.*",
@@ -54,6 +55,10 @@ class RunFolder:
     def locked(self) -> contextlib.AbstractContextManager[object]:
         refusal = f"Another trainer is writing to {self.path}. Stop it, or choose another --run-id."
         return locked(self.logs / "lock", refusal)
+
+    @property
+    def is_a_sweep(self) -> bool:
+        return (self.path / SWEEP_RECORD).is_file() and not self.has_results()
 
     @property
     def ignores_case(self) -> bool:
@@ -125,3 +130,9 @@ class RunFolder:
     def has_results(self) -> bool:
         """A run that never got a step has none."""
         return bool(self.learned_files() or self.history_files())
+
+
+def run_named(name: str, results_dir: str) -> RunFolder:
+    """By its id, or else by its folder."""
+    by_id, by_path = RunFolder(Path(results_dir).expanduser() / name), RunFolder(Path(name).expanduser())
+    return by_path if not by_id.has_results() and (by_path.has_results() or by_path.is_a_sweep) else by_id

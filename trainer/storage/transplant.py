@@ -124,7 +124,7 @@ class Transplant:
     def _fit_actions(self) -> None:
         old_size, size = self._was["continuous actions"], self._now["continuous actions"]
         if size != old_size:
-            self.notes.append(f"{size} continuous actions were {old_size}: any new ones start around 0")
+            self.notes.append(f"continuous actions go from {old_size} to {size}; any new ones start around 0")
             for name in (
                 "mean.weight",
                 "mean.bias",
@@ -143,7 +143,7 @@ class Transplant:
         if new == old or not new:
             return
         self.notes.append(
-            f"the discrete branches {new} were {old}: any new actions start rare, and new branches at 0"
+            f"discrete branches go from {old} to {new}; any new actions start rare, and new branches at 0"
         )
         names = "actor.head.logits.weight", "actor.head.logits.bias"
         width = self._fresh[names[0]].shape[1]

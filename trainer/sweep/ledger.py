@@ -15,7 +15,7 @@ from trainer.config.settings import RunSettings
 from trainer.config.sweep import Sweep, SweepSettings
 from trainer.errors import TrainerError
 from trainer.storage.files import locked, write_atomically
-from trainer.storage.folder import RunFolder
+from trainer.storage.folder import SWEEP_RECORD, RunFolder
 
 # When a sweep is resumed. Whatever else changes could change a score.
 _MAY_CHANGE = (
@@ -56,7 +56,7 @@ class Ledger:
         self.path = base.checkpoint_settings.run_path
         self.best_config, self.report = self.path / "best.yaml", self.path / "report.html"
         self.ranking = self.path / "ranking.txt"
-        self._file, self._base_file = self.path / "sweep.json", self.path / "base.yaml"
+        self._file, self._base_file = self.path / SWEEP_RECORD, self.path / "base.yaml"
         self._base, self._record = base, _Record(sweep=sweep.settings)
 
     @property

@@ -4,6 +4,8 @@ import difflib
 import re
 import textwrap
 
+from trainer.config.behavior import BehaviorSettings
+from trainer.config.old_formats import MOVED
 from trainer.errors import TrainerError
 from trainer.metrics import METRICS, Metric, explanation, metric_of
 
@@ -32,6 +34,8 @@ def find_metrics(name: str) -> list[Metric]:
     found = found or [m for m in METRICS if any(word in known for word in typed for known in _names(m))]
     if found:
         return found
+    if name in MOVED or name in BehaviorSettings.model_fields:
+        raise TrainerError(f"'{name}' is a setting, and no metric. docs/configuration.md describes it.")
     known = {plain: metric.tag for metric in METRICS for plain in _names(metric)}
     near = "".join(f" Did you mean '{known[n]}'?" for n in difflib.get_close_matches(_plain(name), known, 1))
     raise TrainerError(

@@ -4,19 +4,19 @@ from pathlib import Path
 
 from trainer.errors import TrainerError
 from trainer.events import Emit
-from trainer.storage.folder import RunFolder
+from trainer.storage.folder import RunFolder, run_named
 from trainer.storage.shelf import CheckpointSet, choose_checkpoints
 
 
 def find_run(run: str, results_dir: str) -> RunFolder:
-    """By its id or its folder."""
-    candidates = [Path(results_dir).expanduser() / run, Path(run).expanduser()]
-    for folder in map(RunFolder, candidates):
-        if folder.has_results():
-            return folder
-    raise TrainerError(
-        f"There is no run in {candidates[0]}. Give a run's id or folder, and check --results-dir."
-    )
+    folder = run_named(run, results_dir)
+    if folder.is_a_sweep:
+        raise TrainerError(f"{folder.path} is a sweep. Name one of its runs, as in {run}/trial-0/seed-1.")
+    if not folder.has_results():
+        raise TrainerError(
+            f"There is no run in {folder.path}. Give a run's id or folder, and check --results-dir."
+        )
+    return folder
 
 
 def find_run_or_model(source: str, results_dir: str) -> RunFolder | Path:

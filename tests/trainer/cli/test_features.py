@@ -98,3 +98,16 @@ def test_a_buffer_too_large_for_the_machine_is_refused_and_leaves_no_run(command
 def test_an_unusable_device_ends_the_run_before_play(command):
     assert "--torch-device cpu" in command.error("--env", "sample:balance", "--torch-device", "cuda:0")
     assert "cpu, cuda" in command.error("--env", "sample:balance", "--torch-device", "gpu")
+
+
+def test_what_would_silently_spoil_a_run_is_pointed_out(command):
+    config = command.config(
+        "default_settings: {reward_signals: {rnd: {}}, batch_size: 4096, buffer_size: 99}"
+    )
+    flags = "--env", "sample:balance", "--max-steps", 200
+    warnings = command.run(config, *flags, "--env-args", "--seed", 1, "--run-id", "mine").err
+    assert "'--run-id' went to the game" in warnings and "--seed" not in warnings
+    assert "does not learn from the game's reward" in warnings and "lower batch_size" in warnings
+    copy = command.run(config, *flags, "--run-id", "copy", "--initialize-from", "results/ppo")
+    assert "uses the networks of" in copy.out
+    assert "--time-scale 1" in command.start("--slow").finish(code=2).err

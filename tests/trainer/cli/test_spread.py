@@ -102,3 +102,5 @@ def test_a_sweep_with_a_misspelt_metric_stops_after_one_trial(command):
         "sweep", config, "--env", "sample:balance", "--max-steps", 99, "--parallel", 1, code=1
     )
     assert "charted no 'Rewards'" in failed.err and "Trial 1" not in failed.out
+    assert "holds a sweep" in command.error("--env", "sample:balance", "--run-id", "sweep")
+    assert "sweep/trial-0/seed-1" in command.tool("eval", "sweep", code=1).err

@@ -5,9 +5,10 @@ import pytest
 
 from communicator.game import DONE
 from tests.support.builders import make_settings, make_spec, make_steps
-from tests.support.training import Training
+from tests.support.training import Training, save
 from trainer.collect.judge import Judge
 from trainer.events import Episode
+from trainer.storage.folder import RunFolder
 
 
 def verdict(judge, rewards, step=0, lesson=0, agents=1, elo=None):
@@ -50,11 +51,36 @@ def test_the_last_few_episodes_of_a_run_count_for_its_best_model():
     assert brain.take_score(is_last=True).value == 0.5 and training.events[-1] is brain.judge.best
 
 
+def test_a_run_that_ends_early_in_a_lesson_has_its_best_from_that_lesson_until_there_is_a_full_score():
+    judge = Judge(make_settings(), None)
+    verdict(judge, [50] * 100, step=1)
+    assert verdict(judge, [8] * 3, step=2, lesson=1) is None
+    assert judge.verdict(2, None, is_last=True) is judge.best and judge.best.episodes == 3
+    assert verdict(judge, [0] * 97, step=3, lesson=1) is judge.best
+
+
+def test_the_episodes_behind_a_score_outlast_a_resume(tmp_path):
+    def play(training, count, reward):
+        training.respond(make_steps(make_spec(), range(count)))
+        training.respond(make_steps(make_spec(), range(count), DONE, reward, group_rewards=1))
+        return training.director.brains["Test"]
+
+    first, second = (Training(make_settings(buffer_size=10**6)) for _ in range(2))
+    standing = play(first, 99, 2).standing()
+    save(first.learners["Test"], RunFolder(tmp_path), standing)
+    second.checkpoint = RunFolder(tmp_path).checkpoint("Test")
+    assert play(second, 1, 102).judge.best.value == 3 + 1
+
+
 def test_the_rules_that_stop():
     judge = Judge(make_settings(stop_at_score=5, stop_after_plateau=20), None)
     scores = [(2, 10), (3, 20), (3, 39), (1, 40), (4, 50)]
     reasons = [judge.reason_to_stop(verdict(judge, [reward] * 100, step)) for reward, step in scores]
-    assert reasons[:3] == [None] * 3 and "not passed 4 since step 20" in reasons[3] and "is 5," in reasons[4]
+    assert (
+        reasons[:3] == [None] * 3
+        and "not passed 4 since step 20" in reasons[3]
+        and "is 5 over the last 100" in reasons[4]
+    )
 
 
 def test_a_run_stops_at_its_score_and_its_best_model_outlasts_a_collapse(command):

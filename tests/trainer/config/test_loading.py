@@ -318,3 +318,32 @@ def test_wild_configs_load_or_name_a_line():
         "user_ml-agents-thesis-project_PF.yaml",
     ]
     assert len(refused) == 6
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ({"behaviors": {"A": {"max_steps": 5}}}, ["extrinsic", "curiosity"]),
+        ({"behaviors": {"A": {}}, "default_settings": {"max_steps": 5}}, ["extrinsic", "curiosity"]),
+        ({"behaviors": {"A": {"reward_signals": {"rnd": {}}}}}, ["curiosity", "rnd"]),
+        ({"behaviors": {"A": {}}, "default_settings": {"reward_signals": {"rnd": {}}}}, ["curiosity", "rnd"]),
+    ],
+)
+def test_setting_one_signal_leaves_the_others_as_they_were(written, expected):
+    settings = load_settings(written, [Override.parse("reward_signals.curiosity.strength=0.1")])
+    assert list(settings.of_behavior("A").reward_signals.enabled()) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (r'env_settings: {env_path: "builds\new\ball.exe"}', "single quotes"),
+        ("behaviors: {trainer_type: ppo}", "name is missing"),
+        ("default_settings: {network_settings: {memory: true}}", "write {}"),
+        ('{"measure": "reward", "thresholds": [1], "parameters": {"a": [1, 2]}}', "curriculum file"),
+    ],
+)
+def test_slips_of_habit_are_named(tmp_path, text, words):
+    (tmp_path / "config.yaml").write_text(text)
+    with pytest.raises(TrainerError, match=words):
+        load_settings(tmp_path / "config.yaml")

@@ -91,8 +91,8 @@ def test_the_agent_acts_as_before_and_the_run_says_what_changed(
     np.testing.assert_array_equal(after.discrete, np.pad(before.discrete, [(0, 0), (0, 1)]))
     text = " ".join(notice.text for notice in notices)
     assert (
-        "2 continuous actions were 1" in text
-        and "[5, 2, 4] were [3, 2]" in text
+        "continuous actions go from 1 to 2" in text
+        and "from [3, 2] to [5, 2, 4]" in text
         and "no effect at first" in text
     )
     assert ("the critic" in text) == (algorithm != "ppo")

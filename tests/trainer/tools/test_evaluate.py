@@ -10,8 +10,8 @@ from communicator.game import DECISION, DONE
 from communicator.unity.agents import Behavior, Records, vector_sensor
 from communicator.unity.client import Client, TrainerLeft
 from tests.support.builders import make_settings, make_spec, make_steps
-from tests.support.command import free_port, is_gone, wait_until
-from tests.support.outside import ROOT
+from tests.support.command import free_port, is_gone, wait_until, write_build
+from tests.support.outside import ROOT, needs_posix
 from tests.support.training import save
 from trainer.collect.policy import Policy
 from trainer.run.learner import Learner
@@ -125,5 +125,15 @@ def test_a_game_that_quits_does_not_hold_up_the_others_episodes(command):
     evaluation = command.start_tool("eval", BALANCE_MODEL, "--json", "--base-port", port, "--num-envs", 2)
     evaluation.wait_for("Press Play")
     play(port, 1)
-    play(port + 1, 100_000)
+    play(port + 1, 400)
     assert json.loads(evaluation.finish().out)["Any"]["episodes"] == 100
+
+
+@needs_posix
+def test_nor_does_a_build_that_quits(command):
+    script = """
+        if mkdir first; then timeout -s INT 2 $PYTHON -m unity_sample balance --fault endless "$@"; touch gone
+        else until [ -e gone ]; do sleep 0.1; done; $PYTHON -m unity_sample balance "$@"; fi"""
+    build = write_build(command.folder / "game.x86_64", script)
+    result = command.tool("eval", BALANCE_MODEL, "--json", "--env", build, "--num-envs", 2)
+    assert "has quit" in result.err and json.loads(result.out)["Balance"]["episodes"] == 100

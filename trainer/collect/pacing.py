@@ -29,6 +29,12 @@ def _share_overlapped(settings: BehaviorSettings, buffer_size: float) -> float:
     return 1.0 if buffer_size <= _SMALL_BUFFER and gradient_steps <= GRADIENT_STEPS_PER_UPDATE else _OVERLAP
 
 
+def overlaps_wholly(settings: BehaviorSettings) -> bool:
+    return (
+        not settings.is_off_policy and _share_overlapped(settings, settings.hyperparameters.buffer_size) == 1
+    )
+
+
 class Pacing:
     def __init__(self, settings: BehaviorSettings, is_spread: bool = False) -> None:
         self._is_spread = is_spread

@@ -17,10 +17,19 @@ _MAX_PARTS = 3
 
 
 class Threads:
-    def __init__(self, products: int = 0, cores: int = 1, has_parts: bool = False) -> None:
-        # Dividing middling operations gains too little to be worth the games' core.
-        room = cores if has_parts or products >= _PRODUCTS_THAT_FILL_THREADS else cores - 1
-        self._whole = max(1, min(products // _PRODUCTS_PER_THREAD, room, _MAX_THREADS))
+    def __init__(
+        self,
+        products: int = 0,
+        cores: int = 1,
+        has_parts: bool = False,
+        is_beside_games: bool = False,
+        is_real_time: bool = False,
+    ) -> None:
+        """`is_beside_games`: they play on through most of each update."""
+        # Threads that share a core with a game wait for each other, and middling operations gain little.
+        takes_all = has_parts or (products >= _PRODUCTS_THAT_FILL_THREADS and not is_beside_games)
+        cores -= is_real_time or not takes_all
+        self._whole = max(1, min(products // _PRODUCTS_PER_THREAD, cores, _MAX_THREADS))
         self._each = max(1, min(self._whole, cores // 2))
         gains = products < _PRODUCTS_THAT_FILL_THREADS or self._each == self._whole
         self.is_split = has_parts and cores > 1 and products >= _PRODUCTS_TO_SPLIT and gains

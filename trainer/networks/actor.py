@@ -19,7 +19,7 @@ class Actor(nn.Module):
         super().__init__()
         self.spec = spec
         self.scaling = SensorScaling([sensor.shape for sensor in spec.observation_specs], settings.normalize)
-        self.senses = Senses(spec, settings)
+        self.senses = Senses(spec, settings, is_rough=True)
         self.encoder = Encoder(self.senses.size, settings, self.senses.goal_size)
         self.head = ActionHead(self.encoder.size, spec.action_spec, squashed)
 

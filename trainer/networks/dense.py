@@ -41,12 +41,16 @@ def onednn_product(rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return outputs.permute(0, 2, 3, 1).reshape(len(rows), len(weight))
 
 
+def rough_product(rows: Tensor, layer: nn.Linear) -> Tensor:
+    return functional.linear(rows.bfloat16(), layer.weight.bfloat16(), layer.bias.bfloat16()).float()
+
+
 class Dense(nn.Linear):
     def __init__(self, inputs: int, outputs: int, gain: float = 1.0, is_rough: bool = False) -> None:
         """Initialized as in mlagents-learn, whose configs are tuned to it.
 
         A rough layer may multiply in bfloat16, which keeps three digits. That is too few for a game's own
-        numbers, and for an actor, whose probabilities must be those with which it acted.
+        numbers, and for an actor's last layers, whose probabilities must be those with which it acted.
         """
         super().__init__(inputs, outputs)
         nn.init.normal_(self.weight, std=gain / inputs**0.5)
@@ -56,8 +60,7 @@ class Dense(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if isinstance(input, Tensor):  # and not a graph being traced for export
             if self._is_rough and suits_bfloat16(input, self.out_features):
-                rounded = (values.bfloat16() for values in (input, self.weight, self.bias))
-                return functional.linear(*rounded).float()
+                return rough_product(input, self)
             if suits_onednn(input, self.out_features):
                 return onednn_product(input, self.weight, self.bias)
         return functional.linear(input, self.weight, self.bias)

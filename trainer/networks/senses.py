@@ -11,7 +11,8 @@ from trainer.config.sensors import ENTITIES, IMAGE, steering_goals
 from trainer.networks import attention
 from trainer.networks.dense import joined
 from trainer.networks.own_encoder import OwnEncoder
-from trainer.networks.vision import image_encoder
+from trainer.networks.rough_vision import ROUGH_KINDS, RoughEncoder
+from trainer.networks.vision import ImageEncoder, StandardizedEncoder
 
 
 class Percept(NamedTuple):
@@ -25,7 +26,7 @@ class Percept(NamedTuple):
 class Senses(nn.Module):
     """Has no weights for vectors. With images or entities it is most of the work, so critics share it."""
 
-    def __init__(self, spec: BehaviorSpec, settings: NetworkSettings) -> None:
+    def __init__(self, spec: BehaviorSpec, settings: NetworkSettings, is_rough: bool = False) -> None:
         super().__init__()
         shapes = {i: sensor.shape for i, sensor in enumerate(spec.observation_specs) if all(sensor.shape)}
         self.own = None
@@ -41,7 +42,9 @@ class Senses(nn.Module):
         for index, shape in shapes.items():
             if len(shape) == IMAGE:
                 sizes[index] = settings.hidden_units
-                self.encoders[str(index)] = image_encoder(settings.vis_encode_type, shape, sizes[index])
+                self.encoders[str(index)] = _image_encoder(
+                    settings.vis_encode_type, shape, sizes[index], is_rough
+                )
             elif len(shape) != ENTITIES:
                 sizes[index] = shape[0]
                 self.encoders[str(index)] = nn.Identity()
@@ -65,3 +68,9 @@ class Senses(nn.Module):
         return Percept(
             joined(parts), joined([encoded[i] for i in self._goals_at]) if self._goals_at else None
         )
+
+
+def _image_encoder(kind: str, shape: tuple[int, ...], size: int, is_rough: bool) -> ImageEncoder:
+    if kind == "standardized":
+        return StandardizedEncoder(shape, size)
+    return (RoughEncoder if is_rough and kind in ROUGH_KINDS else ImageEncoder)(kind, shape, size)

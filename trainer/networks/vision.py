@@ -9,7 +9,7 @@ from torch.nn import functional
 from trainer.networks.dense import Dense
 
 # Each layer's channels, kernel size and stride.
-_PLAIN_STACKS = {
+PLAIN_STACKS = {
     "simple": [(16, 8, 4), (32, 4, 2)],
     "standardized": [(16, 8, 4), (32, 4, 2)],
     "nature_cnn": [(32, 8, 4), (64, 4, 2), (64, 3, 1)],
@@ -24,7 +24,7 @@ class ImageEncoder(nn.Module):
     def __init__(self, kind: str, shape: tuple[int, ...], size: int) -> None:
         super().__init__()
         self.is_resnet = is_resnet = kind == "resnet"
-        self.convolutions = _resnet(shape[0]) if is_resnet else _plain(shape[0], _PLAIN_STACKS[kind])
+        self.convolutions = _resnet(shape[0]) if is_resnet else _plain(shape[0], PLAIN_STACKS[kind])
         with torch.no_grad():
             flat_size = self.convolutions(torch.zeros(1, *shape, device="cpu")).numel()
         self.dense = Dense(flat_size, size, gain=1.41)
@@ -48,10 +48,6 @@ class StandardizedEncoder(ImageEncoder):
         found = self.convolutions(images).reshape(-1, self.dense.in_features)
         hidden = self.dense(functional.layer_norm(found, (self.dense.in_features,)))
         return self.activation(functional.layer_norm(hidden, (self.dense.out_features,)))
-
-
-def image_encoder(kind: str, shape: tuple[int, ...], size: int) -> ImageEncoder:
-    return StandardizedEncoder(shape, size) if kind == "standardized" else ImageEncoder(kind, shape, size)
 
 
 def shallow_convolutions(network: nn.Module) -> Iterator[nn.Parameter]:

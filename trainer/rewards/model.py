@@ -28,7 +28,7 @@ class Body(nn.Module):
         self, spec: BehaviorSpec, settings: NetworkSettings, extra_inputs: int = 0, is_rough: bool = False
     ) -> None:
         super().__init__()
-        self.senses = Senses(spec, settings)
+        self.senses = Senses(spec, settings, is_rough)
         forgetful = settings.model_copy(update={"memory": None})
         self.encoder = Encoder(
             self.senses.size + extra_inputs, forgetful, self.senses.goal_size, is_rough=is_rough

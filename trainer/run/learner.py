@@ -15,6 +15,7 @@ from trainer.algorithms.poca import POCA
 from trainer.algorithms.ppo import PPO
 from trainer.algorithms.sac import SAC
 from trainer.collect.brain import Standing
+from trainer.collect.pacing import overlaps_wholly
 from trainer.config.behavior import BehaviorSettings, SACHyperparameters
 from trainer.cores import usable_cores
 from trainer.errors import TrainerError
@@ -87,10 +88,10 @@ class Learner:
         for part in (actor.senses, actor.encoder, actor.head):
             part.to(device)
 
-        cores = usable_cores() - is_real_time  # a game that never waits keeps one
-        threads = (
-            Threads() if self.is_on_gpu else Threads(products, cores, _has_independent_parts(actor, settings))
-        )
+        threads = Threads()
+        if not self.is_on_gpu:
+            has_parts = _has_independent_parts(actor, settings)
+            threads = Threads(products, usable_cores(), has_parts, overlaps_wholly(settings), is_real_time)
         self._feeder = feeder = Feeder(actor, device, threads)
         self._signals = signals = Signals(feeder, settings.reward_signals)
         inputs, signal_count = actor.senses.size, len(signals.names)

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from benchmarks import ceilings
-from benchmarks.learning import measure_curve, peer_curve, steps_or_budget
+from benchmarks.learning import measure_curve, peer_curve, sb3_steps_to_target, steps_or_budget
 from benchmarks.rows import ROWS, Row
 from benchmarks.running import OURS, SB3
 from benchmarks.speed import Timing, measure_timing
 from benchmarks.tables import print_header, print_row
 
-StepsToTarget = Mapping[str, tuple[float, float]]  # by row: ours, and the peer's
+StepsToTarget = Mapping[str, list[float]]  # by row: ours, the peer's, and any of SB3's
 
 
 def compare_learning(peer: Path, names: Iterable[str], seed_count: int) -> StepsToTarget:
@@ -31,7 +31,9 @@ def compare_learning(peer: Path, names: Iterable[str], seed_count: int) -> Steps
             print_row(name, goal, *cells, f"{ours / theirs:.2f}")
             if "summary" not in goal:
                 teams = 2 if "self_play" in ROWS[name].settings() else 1
-                to_target[name] = teams * ours, teams * theirs
+                to_target[name] = [teams * ours, teams * theirs]
+        if ROWS[name].suits_sb3:
+            to_target[name].append(sb3_steps_to_target(peer.with_name(SB3), name, ROWS[name]))
     return to_target
 
 

@@ -1,5 +1,6 @@
 """How many steps a trainer needs to reach each reward."""
 
+import dataclasses
 import functools
 import json
 from collections.abc import Sequence
@@ -100,3 +101,10 @@ def peer_curve(peer: Path, row_name: str, row: Row, seed: int) -> dict[str, int 
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps(cache, indent=1) + "\n")
     return cache["seeds"][str(seed)]
+
+
+def sb3_steps_to_target(python: Path, row_name: str, row: Row) -> int:
+    """To the last reward, with one seed."""
+    to_the_last = dataclasses.replace(row, rewards=row.rewards[-1:], counts_drops=False)
+    (steps,) = peer_curve(python, f"{row_name}-sb3", to_the_last, 1).values()
+    return steps_or_budget(steps, row)

@@ -31,6 +31,8 @@ _TARGET_SHARE_OF_BRANCH_ENTROPY = 0.2
 _TEMPERATURE_PACE = 10.0
 # A replay that was lost is refilled this far, in steps or minibatches, lest the critics fit a few and forget.
 _REFILL_STEPS, _REFILL_BATCHES = 10_000, 50
+# The actor follows the critics' slope, which is less noisy than their targets: half a large minibatch does.
+_ENOUGH_FOR_THE_ACTOR = 512
 
 
 class Proposal(NamedTuple):
@@ -63,6 +65,8 @@ class SAC:
         self._hyperparameters = settings.hyperparameters
         self._signals, self._is_real_time = signals, is_real_time
         self._random = np.random.default_rng(seed % 2**32)
+        half = max(self._hyperparameters.batch_size // 2, _ENOUGH_FOR_THE_ACTOR)
+        self._actor_share = slice(None if critic.encoder else half)  # sequences stay whole
         self._target = copy.deepcopy(critic).requires_grad_(False)
         encoders = [self._actor.encoder, critic.encoder] if critic.encoder else []
         self._recalls = [Recall(encoder, settings.sequence_length) for encoder in encoders]
@@ -136,6 +140,7 @@ class SAC:
     def _learn_from(self, batch: Batch, learning_rate: Scalar) -> tuple[Tensor, ...]:
         """Both losses see the critics as they were, so that the two halves of each stage are independent."""
         threads, value_optimizer, now = self._feeder.threads, self._optimizers["value"], batch.now
+        share = self._actor_share
         entropy_prices = self._log_temperatures.detach().exp() * self._entropy_shares
 
         @torch.no_grad()
@@ -152,18 +157,21 @@ class SAC:
         def look() -> tuple[Tensor, Tensor, Proposal]:
             percept = self._actor.senses(now.observations)
             situation = self._critic.situation(percept, now.for_critic)
-            return situation, self._critic(situation, batch.continuous), self._propose(percept.detach(), now)
+            moments = now._replace(allowed=now.allowed[share], noise=now.noise[share])
+            proposal = self._propose(percept.detach(share), moments)
+            return situation, self._critic(situation, batch.continuous), proposal
 
         (situation, values, proposal), targets = threads.run(look, look_ahead)
         squared_errors = (weighted(values, batch.weights) - targets).square()
 
         def improve_actor() -> tuple[Tensor, ...]:
-            # With discrete actions alone, every action's value is known already.
-            is_known = batch.continuous is None
-            proposed = values.detach() if is_known else self._critic(situation.detach(), proposal.continuous)
+            if batch.continuous is None:  # every action's value is known already
+                proposed = values.detach()[:, share]
+            else:
+                proposed = self._critic(situation.detach()[:, share], proposal.continuous)
             proposed, entropies = weighted(proposed, proposal.weights), proposal.entropies.mean(0)
             policy_loss = -(proposed.mean() + entropies.dot(entropy_prices))
-            excess_entropies = entropies.detach() - self._target_entropies(now.allowed)
+            excess_entropies = entropies.detach() - self._target_entropies(now.allowed[share])
             self._optimizers["policy"].minimize(
                 policy_loss + self._log_temperatures.dot(excess_entropies), learning_rate
             )

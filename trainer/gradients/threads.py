@@ -33,7 +33,8 @@ class Threads:
         self._each = max(1, min(self._whole, cores // 2))
         gains = products < _PRODUCTS_THAT_FILL_THREADS or self._each == self._whole
         self.is_split = has_parts and cores > 1 and products >= _PRODUCTS_TO_SPLIT and gains
-        self._pool = concurrent.futures.ThreadPoolExecutor(_MAX_PARTS - 1)
+        # No more parts at once than cores, since the games may be waiting for the first.
+        self._pool = concurrent.futures.ThreadPoolExecutor(min(max(cores, 2), _MAX_PARTS) - 1)
 
     def take(self) -> None:
         """At the start of an update, since another behavior's may have set another count."""

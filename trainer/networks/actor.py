@@ -20,7 +20,9 @@ class Actor(nn.Module):
         self.spec = spec
         self.scaling = SensorScaling([sensor.shape for sensor in spec.observation_specs], settings.normalize)
         self.senses = Senses(spec, settings, is_rough=True)
-        self.encoder = Encoder(self.senses.size, settings, self.senses.goal_size)
+        # PPO compares probabilities, and a narrow Gaussian's would magnify any rounding of its mean.
+        is_rough = squashed or not spec.action_spec.continuous_size
+        self.encoder = Encoder(self.senses.size, settings, self.senses.goal_size, is_rough=is_rough)
         self.head = ActionHead(self.encoder.size, spec.action_spec, squashed)
 
     def forward(

@@ -18,6 +18,7 @@ from trainer.networks.senses import Percept
 
 # An action's value depends on how it meets the state, which a tiny or shallow network cannot express.
 _MIN_TWIN_WIDTH, _MIN_TWIN_DEPTH = 64, 2
+_MANY_VALUES = 2**16  # from which MKL's product with a single column is slower than plain sums
 
 
 class _Critic(nn.Module):
@@ -80,6 +81,8 @@ class _TwinDense(nn.Module):
         self.bias = nn.Parameter(torch.zeros(2, 1, outputs))
 
     def forward(self, rows: Tensor) -> Tensor:
+        if self.weight.shape[2] == 1 and rows.is_cpu and rows.numel() >= _MANY_VALUES:
+            return torch.linalg.vecdot(rows, self.weight.mT).unsqueeze(2) + self.bias
         return torch.baddbmm(self.bias.to(rows.dtype), rows, self.weight.to(rows.dtype))
 
 

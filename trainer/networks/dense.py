@@ -49,8 +49,7 @@ class Dense(nn.Linear):
     def __init__(self, inputs: int, outputs: int, gain: float = 1.0, is_rough: bool = False) -> None:
         """Initialized as in mlagents-learn, whose configs are tuned to it.
 
-        A rough layer may multiply in bfloat16, which keeps three digits. That is too few for a game's own
-        numbers, and for an actor's last layers, whose probabilities must be those with which it acted.
+        A rough layer may multiply in bfloat16, which keeps three digits: too few for a game's own numbers.
         """
         super().__init__(inputs, outputs)
         nn.init.normal_(self.weight, std=gain / inputs**0.5)

@@ -19,8 +19,8 @@ class Percept(NamedTuple):
     features: Tensor
     goal: Tensor | None  # the features that steer the hypernetwork, once more
 
-    def detach(self) -> "Percept":
-        return Percept(self.features.detach(), None if self.goal is None else self.goal.detach())
+    def detach(self, rows: slice = slice(None)) -> "Percept":
+        return Percept(self.features.detach()[rows], None if self.goal is None else self.goal.detach()[rows])
 
 
 class Senses(nn.Module):

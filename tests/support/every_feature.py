@@ -1,5 +1,7 @@
 """A short run of an algorithm with every kind of sensor, action and reward signal."""
 
+import gc
+
 import numpy as np
 import pytest
 
@@ -16,6 +18,7 @@ with_and_without_memory = pytest.mark.parametrize(
 
 
 def trained(algorithm, memory, device, folder, **changes):
+    gc.collect()  # an earlier run's CUDA graphs must not be freed during a capture
     demo = str(write_demo(folder / "expert.demo", SPEC, random_play(SPEC, 12)))
     small = {"network_settings": {"hidden_units": 8, "normalize": True}}
     gail = small | {"demo_path": demo, "use_actions": True, "use_vail": True}

@@ -194,6 +194,7 @@ class PPO:
 
         sequences = trajectories.steps_in_sequences(self._settings.sequence_length)
         padded_count = np.count_nonzero(sequences.lengths) * self._settings.sequence_length
+        # Over the last of the estimates: POCA's baseline, or else the value.
         advantages = self._blended(trajectories, rows, (returns - estimated[:, -1])[rows])
         # mlagents-learn's deviation includes the zeros that pad its sequences, and `beta` is tuned to that.
         deviation = advantages.std() * (len(rows) / padded_count) ** 0.5
@@ -208,7 +209,7 @@ class PPO:
             choices=[allowed, continuous, discrete],
             old_log_probs=old_log_probs,
             advantages=feeder.floats(normalized) * weights,
-            returns=feeder.floats(np.tile(returns / units, estimated.shape[1])),
+            returns=feeder.floats(np.tile(returns / units, estimated.shape[1])),  # a baseline's too
             sequences=sequences,
             actor_states=of_actor.states,
             critic_states=critic_states,
@@ -303,7 +304,6 @@ class PPO:
         self._game_has_given_a_lead = state.get("has_lead", True)
 
     def adopt_networks(self, state: dict[str, Any]) -> None:
-        """In place of `load_state_dict`, after the networks got weights that `state` may not fit."""
         self._game_has_given_a_lead = True
 
     def _blended(self, trajectories: Trajectories, rows: Array, advantages: Array) -> Array:

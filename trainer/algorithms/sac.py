@@ -280,7 +280,6 @@ class SAC:
         self._paid_until, self._refill_size = dict(state["paid_until"]), state["refill_size"]
 
     def adopt_networks(self, state: dict[str, Any]) -> None:
-        """In place of `load_state_dict`, after the networks got weights that `state` may not fit."""
         self._target.load_state_dict(self._critic.state_dict())
         if state:
             self._log_temperatures.detach().copy_(state["log_temperatures"])

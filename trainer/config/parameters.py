@@ -82,8 +82,8 @@ class CompletionCriteria(Section):
     """The mean reward plus group reward of its latest episodes; or `progress`, its share of `max_steps`; or
     `elo`."""
     min_lesson_length: CountOrZero = 0
-    """Episodes that must be completed first. The mean is over the largest that any lesson gives for the
-    behavior."""
+    """Episodes that must be completed first. The mean reward covers as many, or more if another of the
+    behavior's lessons asks for more."""
     signal_smoothing: bool = True
     """After each episode, the reward keeps a quarter of its earlier value."""
     threshold: float = 0.0

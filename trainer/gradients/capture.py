@@ -58,11 +58,12 @@ class CapturedStep(Generic[Figures]):
         leaves = tree_map_only(Tensor, torch.clone, leaves)
         kernels, fixed = torch.cuda.CUDAGraph(), tree_unflatten(leaves, structure)
         # Capturing runs nothing. So the step is made first, which also sets up the libraries for this stream.
-        torch.cuda.synchronize()
-        with torch.cuda.stream(self._stream):
-            figures = self._step(*fixed)
-        with torch.cuda.graph(kernels, self._memory, self._stream):
-            self.graphs[shapes] = _Graph(kernels, _tensors(leaves), self._step(*fixed))
+        with torch.cuda.device(self._stream.device):
+            torch.cuda.synchronize()
+            with torch.cuda.stream(self._stream):
+                figures = self._step(*fixed)
+            with torch.cuda.graph(kernels, self._memory, self._stream):
+                self.graphs[shapes] = _Graph(kernels, _tensors(leaves), self._step(*fixed))
         return figures
 
 

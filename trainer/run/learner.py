@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -51,6 +51,25 @@ from trainer.storage.saving import Snapshot
 _MAX_DIVERGED_IN_A_ROW = 3
 
 
+class Updater(Protocol):
+    """An algorithm, as the learner sees it."""
+
+    def update(
+        self, trajectories: Trajectories, step: int, on_actor_ready: Callable[[], None]
+    ) -> dict[str, float]:
+        """Calls `on_actor_ready` once, when the actor is done. Returns figures by TensorBoard tag."""
+
+    def start_afresh(self) -> None:
+        """After a failed update."""
+
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+    def adopt_networks(self, state: dict[str, Any]) -> None:
+        """In place of `load_state_dict`, after the networks got weights that `state` may not fit."""
+
+
 class Learner:
     def __init__(
         self,
@@ -96,7 +115,7 @@ class Learner:
         self._signals = signals = Signals(feeder, settings.reward_signals)
         inputs, signal_count = actor.senses.size, len(signals.names)
         critic: nn.Module
-        self._algorithm: PPO | SAC | Plugged
+        self._algorithm: Updater
         self._replay_files = None
         self._cloning: Cloning | None = None
         if isinstance(hyper, SACHyperparameters):
@@ -105,8 +124,8 @@ class Learner:
             self._algorithm = SAC(feeder, critic, signals, replay, settings, seed + 1, is_real_time)
             self._replay_files = ReplayFiles(replay, settings.sequence_length)
         elif settings.is_plugin:
-            self._algorithm = Plugged(feeder, signals, settings)
-            critic = self._algorithm.algorithm
+            self._algorithm = plugged = Plugged(feeder, signals, settings)
+            critic = plugged.algorithm
         elif settings.trainer_type == "poca":
             critic = TeamCritic(inputs, spec.action_spec, network, signal_count).to(device)
             self._algorithm = POCA(feeder, critic, signals, settings, seed + 1)

@@ -81,7 +81,6 @@ class BehaviorAppeared:
     progress: Progress
     last_step: int | None
     is_untrained: bool = False
-    is_on_gpu: bool = False
 
 
 @dataclass(frozen=True)

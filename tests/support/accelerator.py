@@ -1,12 +1,10 @@
 """A stand-in for a GPU. It computes on the CPU, but refuses what CUDA or MPS would refuse."""
 
-import pytest
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
 DEVICE = torch.device("meta")
 _READS = {"item", "tolist", "__bool__", "__int__", "__float__", "nonzero", "unique"}
 _MAY_MIX = {"copy_", "__set__", "_has_compatible_shallow_copy_type"}
@@ -23,7 +21,7 @@ def _placed(tensor):
 
 
 class Accelerator(TorchFunctionMode):
-    crossings = 0  # calls that move values between the two, which a captured step cannot make
+    crossings = 0  # calls that move values between the two, for each of which a GPU would wait
 
     def __torch_function__(self, function, _types, arguments=(), keywords=None):
         name, keywords = function.__name__, dict(keywords or {})

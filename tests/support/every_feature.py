@@ -1,7 +1,5 @@
 """A short run of an algorithm with every kind of sensor, action and reward signal."""
 
-import gc
-
 import numpy as np
 import pytest
 
@@ -17,8 +15,7 @@ with_and_without_memory = pytest.mark.parametrize(
 )
 
 
-def trained(algorithm, memory, device, folder, **changes):
-    gc.collect()  # an earlier run's CUDA graphs must not be freed during a capture
+def trained(algorithm, memory, device, folder):
     demo = str(write_demo(folder / "expert.demo", SPEC, random_play(SPEC, 12)))
     small = {"network_settings": {"hidden_units": 8, "normalize": True}}
     gail = small | {"demo_path": demo, "use_actions": True, "use_vail": True}
@@ -31,7 +28,6 @@ def trained(algorithm, memory, device, folder, **changes):
         reward_signals={"extrinsic": {}, "curiosity": small, "rnd": small, "gail": gail},
         behavioral_cloning={"demo_path": demo},
         **{"steps_per_update": 1} if algorithm == "sac" else {},
-        **changes,
     )
     training, random = Training(settings, device=device), np.random.default_rng(0)
     for exchange in range(28 if algorithm == "sac" else 32):

@@ -12,8 +12,7 @@ from trainer.algorithms.schedules import scheduled
 from trainer.config.behavior import BehaviorSettings
 from trainer.experience.rollout import Trajectories
 from trainer.gradients.adam import Adam
-from trainer.gradients.capture import Scalar, captured
-from trainer.gradients.feeding import Feeder, moved, shuffled_minibatches
+from trainer.gradients.feeding import Feeder, shuffled_minibatches
 from trainer.networks.actions import ActionDistribution
 from trainer.networks.memory import Sequences
 
@@ -37,7 +36,6 @@ class Cloning:
         self._feeder, self._settings, self._demonstrations = feeder, settings, demonstrations
         self._cloning = settings.behavioral_cloning
         self.optimizer = Adam(feeder.actor.parameters())
-        self._step = captured(self._imitate, feeder.actor)
 
     def update(self, step: int) -> dict[str, float]:
         feeder, actor, shown = self._feeder, self._feeder.actor, self._demonstrations
@@ -67,12 +65,12 @@ class Cloning:
             )
             for minibatch, (arranged,) in islice(minibatches, most):
                 # From the CPU's generator, which is the one that a checkpoint holds.
-                noise = moved(torch.randn(minibatch[1].shape, device="cpu"), feeder.device)
-                losses.append(self._step(minibatch, arranged, noise, learning_rate))
+                noise = torch.randn(minibatch[1].shape, device="cpu").to(feeder.device)
+                losses.append(self._imitate(minibatch, arranged, noise, learning_rate))
         return {"Losses/Pretraining Loss": torch.stack(losses).mean().item()}
 
     def _imitate(
-        self, minibatch: Sequence[Tensor], arranged: Sequences | None, noise: Tensor, learning_rate: Scalar
+        self, minibatch: Sequence[Tensor], arranged: Sequences | None, noise: Tensor, learning_rate: float
     ) -> Tensor:
         actor, (allowed, continuous, discrete, *inputs) = self._feeder.actor, minibatch
         distribution = actor.head(actor.encoder(actor.senses(inputs), arranged), allowed)

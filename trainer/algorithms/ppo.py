@@ -16,7 +16,6 @@ from trainer.config.behavior import BehaviorSettings, OnPolicyHyperparameters
 from trainer.experience.rollout import Trajectories
 from trainer.experience.spans import Spans
 from trainer.gradients.adam import Adam
-from trainer.gradients.capture import Scalar, captured
 from trainer.gradients.feeding import Column, Feeder, chunks, shuffled, shuffled_minibatches
 from trainer.networks.critics import StateCritic
 from trainer.networks.memory import Sequences
@@ -33,11 +32,11 @@ _CONVOLUTION_PACE, _MAX_CONVOLUTION_RATE = 4.0, 1.2e-3
 
 
 def clipped_policy_loss(
-    log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, epsilon: Scalar
+    log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, epsilon: float
 ) -> Tensor:
     """Each action dimension's ratio is clipped on its own; a joint ratio over many would clip far sooner."""
     # min(r * A, clip(r) * A) = min(r * A, A + epsilon * |A|), which is quicker to differentiate.
-    ceilings = advantages.abs().mul_(epsilon).add_(advantages)
+    ceilings = advantages.add(advantages.abs(), alpha=epsilon)
     ratios = (log_probs - old_log_probs).clamp(max=_MAX_LOG_RATIO).exp()
     return -(ratios * advantages).clamp(max=ceilings).mean()
 
@@ -117,8 +116,6 @@ class PPO:
             self._optimizers = {"policy": Adam([*actor.parameters(), *critic.parameters()], convolutions)}
         else:
             self._optimizers = {"policy": Adam(actor.parameters()), "value": Adam(critic.parameters())}
-        self._actor_step = captured(self._improve_actor, critic, actor)
-        self._critic_step = captured(self._improve_critic, critic)
 
     def update(
         self, trajectories: Trajectories, step: int, on_actor_ready: Callable[[], None]
@@ -229,7 +226,7 @@ class PPO:
         states = [material.actor_states, material.critic_states if self._shares_weights else None]
         most = 1 if self._shares_weights else _MAX_MERGED_FOR_ACTOR
         figures = [
-            self._actor_step(minibatch, *arranged, rates.learning * pace, rates.epsilon, rates.beta)
+            self._improve_actor(minibatch, arranged, rates.learning * pace, rates.epsilon, rates.beta)
             for minibatch, arranged, pace in self._epochs(columns, material.sequences, states, most, orders)
         ]
         policy_losses, entropies, log_ratios, errors = zip(*figures, strict=True)
@@ -246,21 +243,20 @@ class PPO:
     def _improve_actor(
         self,
         minibatch: Sequence[Tensor],
-        for_actor: Sequences | None,
-        for_critic: Sequences | None,
-        learning_rate: Scalar,
-        epsilon: Scalar,
-        beta: Scalar,
+        arranged: Sequence[Sequences | None],
+        learning_rate: float,
+        epsilon: float,
+        beta: float,
     ) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
         actor, critic, sensor_count = self._actor, self._critic, len(self._actor.spec.observation_specs)
         returns, advantages, old_log_probs, allowed, continuous, discrete, *inputs = minibatch
-        percept = actor.senses(inputs[:sensor_count])
+        (for_actor, for_critic), percept = arranged, actor.senses(inputs[:sensor_count])
         hidden = actor.encoder(percept, for_actor)
         distribution = actor.head(hidden, allowed)
         log_probs = distribution.log_probs(continuous, discrete)
         policy_loss = clipped_policy_loss(log_probs, old_log_probs, advantages, epsilon)
         entropy = distribution.entropy()
-        loss, value_errors = policy_loss + entropy * -beta, None
+        loss, value_errors = policy_loss.sub(entropy, alpha=beta), None
         if self._shares_weights:
             mates = inputs[sensor_count:]
             estimates = critic.head(hidden) if self._shares_encoder else critic(percept, for_critic, *mates)
@@ -273,13 +269,13 @@ class PPO:
         self, material: _Material, learning_rate: float, orders: list[Array], value_errors: list[Tensor]
     ) -> None:
         columns = [material.returns, *material.scaled, *material.teammates]
-        for minibatch, arranged, pace in self._epochs(
+        for minibatch, (arranged,), pace in self._epochs(
             columns, material.sequences, [material.critic_states], _MAX_MERGED_FOR_CRITIC, orders
         ):
-            value_errors.append(self._critic_step(minibatch, *arranged, learning_rate * pace))
+            value_errors.append(self._improve_critic(minibatch, arranged, learning_rate * pace))
 
     def _improve_critic(
-        self, minibatch: Sequence[Tensor], arranged: Sequences | None, learning_rate: Scalar
+        self, minibatch: Sequence[Tensor], arranged: Sequences | None, learning_rate: float
     ) -> Tensor:
         (returns, *inputs), sensor_count = minibatch, len(self._actor.spec.observation_specs)
         estimates = self._critic(self._actor.senses(inputs[:sensor_count]), arranged, *inputs[sensor_count:])

@@ -17,7 +17,6 @@ from trainer.config.behavior import BehaviorSettings, SACHyperparameters
 from trainer.experience.replay import Replay
 from trainer.experience.rollout import Trajectories
 from trainer.gradients.adam import Adam
-from trainer.gradients.capture import Scalar, captured
 from trainer.gradients.feeding import Feeder
 from trainer.networks.actions import squashed_log_probs
 from trainer.networks.critics import TwinCritic
@@ -87,7 +86,6 @@ class SAC:
             ),
             "value": Adam([*critic.parameters(), *self._actor.senses.parameters()]),
         }
-        self._step = captured(self._learn_from, critic, self._actor)
         self._target_weights = [weights.detach() for weights in self._target.parameters()]
         self._critic_weights = [weights.detach() for weights in critic.parameters()]
         self._rewards_seen, self._mean_square_reward = 0, 0.0
@@ -113,7 +111,7 @@ class SAC:
             unit=unit,
             random=self._random,
         )
-        figures = [self._step(batch, learning_rate) for batch in batches]
+        figures = [self._learn_from(batch, learning_rate) for batch in batches]
         on_actor_ready()
         count = self._take_due_updates("rewards", step, hyper.reward_signal_steps_per_update)
         if count and self._signals.networks:
@@ -137,7 +135,7 @@ class SAC:
         for recall in self._recalls:
             recall.forget()
 
-    def _learn_from(self, batch: Batch, learning_rate: Scalar) -> tuple[Tensor, ...]:
+    def _learn_from(self, batch: Batch, learning_rate: float) -> tuple[Tensor, ...]:
         """Both losses see the critics as they were, so that the two halves of each stage are independent."""
         threads, value_optimizer, now = self._feeder.threads, self._optimizers["value"], batch.now
         share = self._actor_share

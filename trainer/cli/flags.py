@@ -41,7 +41,7 @@ SETTING_FLAGS: dict[str, list[tuple[str, str, str | None, str]]] = {
             "--torch-device",
             "device",
             "DEVICE",
-            "where learning runs: cpu, cuda, cuda:N or mps (default: cuda if it is quicker, or else cpu)",
+            "where learning runs: cpu, cuda, cuda:N or mps (default: cpu)",
         ),
         ("--debug", "debug", None, "show a traceback with each error"),
     ],

@@ -10,8 +10,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from trainer.gradients.capture import Scalar
-
 _MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.999, 1e-8
 
 
@@ -38,13 +36,13 @@ class Adam:
             places = [index for index, one in enumerate(each) if one == pace]
             self._calls.append((pace, places, *([column[i] for i in places] for column in columns)))
 
-    def minimize(self, loss: Tensor, learning_rate: Scalar) -> None:
+    def minimize(self, loss: Tensor, learning_rate: float) -> None:
         self.step(self.gradients(loss), learning_rate)
 
     def gradients(self, loss: Tensor) -> Sequence[Tensor]:
         return torch.autograd.grad(loss, self._parameters, materialize_grads=True)
 
-    def step(self, gradients: Sequence[Tensor], learning_rate: Scalar) -> None:
+    def step(self, gradients: Sequence[Tensor], learning_rate: float) -> None:
         self._step.add_(1)
         for pace, places, weights, means, squares in self._calls:
             # The kernel behind torch.optim.Adam(fused=True).

@@ -18,11 +18,6 @@ from trainer.networks.memory import Sequences, arrange
 from trainer.networks.normalizer import SensorScaling
 
 
-def moved(values: Tensor, device: torch.device) -> Tensor:
-    """Without waiting for CUDA to catch up. MPS might read the values after they are gone, so it waits."""
-    return values.to(device, non_blocking=device.type == "cuda")
-
-
 @dataclass(frozen=True)
 class Images:
     """Stands in for a tensor of images, and makes floats of only one minibatch at a time."""
@@ -45,7 +40,7 @@ class Images:
         for rows in np.split(np.arange(len(self.planes)), np.cumsum(sizes[:-1], dtype=int)):
             values = pictures.unpacked(self.planes[rows], self.shape)
             values = values if self.shifts is None else pictures.shifted(values, self.shifts[rows])
-            images = moved(torch.from_numpy(values), self.device)
+            images = torch.from_numpy(values).to(self.device)
             yield images.float().mul_(pictures.PIXEL_SCALE) if images.dtype == torch.uint8 else images
 
 
@@ -64,10 +59,10 @@ class Feeder:
     threads: Threads = field(default_factory=Threads)
 
     def floats(self, values: Array) -> Tensor:
-        return moved(torch.from_numpy(values).float(), self.device)
+        return torch.from_numpy(values).float().to(self.device)
 
     def integers(self, values: Array) -> Tensor:
-        return moved(torch.from_numpy(values).long(), self.device)
+        return torch.from_numpy(values).long().to(self.device)
 
     def sent(self, continuous: Array) -> Tensor:
         """The policy's continuous choices, as the game got them."""
@@ -93,7 +88,7 @@ class Feeder:
         return [
             Images(values, sensor.shape, self.device)
             if values.dtype == object
-            else moved(normalizer(torch.from_numpy(values)), self.device)
+            else normalizer(torch.from_numpy(values)).to(self.device)
             for values, normalizer, sensor in parts
         ]
 

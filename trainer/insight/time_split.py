@@ -48,8 +48,8 @@ class TimeSplit(NamedTuple):
                 return "step more instances together with --num-areas"
             return "make the cameras smaller" if has_cameras else "let more agents decide in each step"
         is_large = has_cameras or any(b.network_settings.hidden_units >= _LARGE_NETWORK for b in blocks)
-        if is_large and not any(one.is_on_gpu for one in behaviors):
-            return "learn on a GPU"
+        if is_large and settings.torch_settings.device in (None, "cpu"):
+            return "learn on a GPU with --torch-device"
         return "raise steps_per_update" if any(b.is_off_policy for b in blocks) else "raise batch_size"
 
 

@@ -14,7 +14,7 @@ class HyperLayer(nn.Module):
     def __init__(self, inputs: int, outputs: int, goal_size: int) -> None:
         super().__init__()
         self._shape = inputs, outputs
-        self.defies_capture = inputs * outputs > _SMALL_MATRIX
+        self._is_large = inputs * outputs > _SMALL_MATRIX
         self.goal_layers = nn.Sequential(
             Dense(goal_size, outputs), nn.SiLU(), Dense(outputs, outputs), nn.SiLU()
         )
@@ -25,7 +25,7 @@ class HyperLayer(nn.Module):
 
     def forward(self, hidden: Tensor, goal: Tensor) -> Tensor:
         # While a graph is traced for export, the goal is no Tensor.
-        if isinstance(goal, Tensor) and not goal.requires_grad and (goal.is_cpu or self.defies_capture):
+        if isinstance(goal, Tensor) and not goal.requires_grad and (goal.is_cpu or self._is_large):
             # Goals are usually one-hot, and making a matrix costs as much as using it for a hundred agents.
             goals, which = torch.unique(goal.cpu(), dim=0, return_inverse=True)
             if len(goals) <= _FEW_GOALS:

@@ -99,11 +99,6 @@ class OnnxGraph:
         graph.node.append(helper.make_node(operation, names, [output], name=output, **attributes))
         return output
 
-    @property
-    def value_count(self) -> int:
-        """For one agent: all that its operations take and make, but the weights."""
-        return sum(shape.numel() for name, shape in self._shapes.items() if name not in self._weight_names)
-
     def shape_of(self, name: str) -> torch.Size:
         return self._shapes[name]
 

@@ -23,8 +23,6 @@ _CONTRACT = (
 
 
 class OwnEncoder(nn.Module):
-    defies_capture = True  # it may do anything
-
     def __init__(self, code: str | Callable[..., nn.Module], shapes: list[tuple[int, ...]]) -> None:
         super().__init__()
         self._name = code_name(code)

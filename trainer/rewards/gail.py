@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trainer.config.behavior import GAILSettings
-from trainer.gradients.feeding import moved
 from trainer.networks.actions import action_width
 from trainer.networks.dense import Dense
 from trainer.networks.senses import Percept
@@ -57,7 +56,7 @@ class GAIL(RewardModel):
         experts = self.draw_experts(count)
         mixtures = torch.rand(count, self.body.senses.size + action_size * self.uses_actions, device="cpu")
         noises = torch.randn(3, count, _CODE_SIZE * self._uses_vail, device="cpu")
-        return sample._replace(drawn=_Drawn(experts, moved(mixtures, device), moved(noises, device)))
+        return sample._replace(drawn=_Drawn(experts, mixtures.to(device), noises.to(device)))
 
     def loss(self, sample: Sample) -> tuple[Tensor, dict[str, Tensor]]:
         experts, mixtures, noises = sample.drawn

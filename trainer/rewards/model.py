@@ -53,7 +53,7 @@ class RewardModel(nn.Module):
         raise NotImplementedError
 
     def draw(self, sample: Sample) -> Sample:
-        """Adds all that `loss` leaves to chance, since a step that is captured for a GPU cannot draw."""
+        """Adds all that `loss` leaves to chance, from the CPU's generator, which a checkpoint holds."""
         return sample
 
     def loss(self, sample: Sample) -> tuple[Tensor, dict[str, Tensor]]:

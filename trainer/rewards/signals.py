@@ -1,6 +1,5 @@
 """All of one behavior's reward signals, for any algorithm."""
 
-import functools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -13,7 +12,6 @@ from communicator.game import DECISION, Array
 from trainer.config.behavior import RewardSignals
 from trainer.experience.rollout import Trajectories
 from trainer.gradients.adam import Adam
-from trainer.gradients.capture import captured
 from trainer.gradients.feeding import Column, Feeder, chunks, shuffled
 from trainer.rewards.curiosity import Curiosity
 from trainer.rewards.gail import GAIL
@@ -48,9 +46,6 @@ class Signals:
             scaling, model.scaling = model.scaling, None  # type: ignore[assignment]
             model.to(feeder.device).scaling = scaling
         self._optimizers = {name: Adam(model.parameters()) for name, model in self._models.items()}
-        self._steps = {
-            name: captured(functools.partial(self._step, name), model) for name, model in self._models.items()
-        }
         self.gammas = np.array([signal.gamma for signal in enabled.values()])
         self.ignore_endings = np.array(
             [name in self._models and self._models[name].ignores_endings for name in enabled]
@@ -98,7 +93,7 @@ class Signals:
         """One gradient step for each `batch_size` of them, in their order."""
         for name, model in self._models.items():
             for sample in self._samples(model, steps, batch_size):
-                for tag, value in self._steps[name](model.draw(sample)).items():
+                for tag, value in self._step(name, model.draw(sample)).items():
                     self._figures[tag].append(value)
 
     def learn_epoch(self, steps: Transitions, batch_size: int, order: Array | None = None) -> None:

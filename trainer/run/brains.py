@@ -89,7 +89,7 @@ class BrainFactory:
             first_steps.interface,
             self._settings.env_settings.is_real_time,
         )
-        standing, graph, is_on_gpu = self._learner.add(request)
+        standing, graph = self._learner.add(request)
         start, last_step = standing.progress, None
         if not standing.self_play and (elo := self._start.saved_elo(name)) is not None:
             standing = standing._replace(self_play=RosterState(elo))
@@ -101,9 +101,7 @@ class BrainFactory:
         elif self._is_training and self._settings.is_automatic:
             save_settings(self._settings, self._folder, self._emit)
 
-        self._emit(
-            BehaviorAppeared(name, spec, start, last_step, is_untrained=not source.path, is_on_gpu=is_on_gpu)
-        )
+        self._emit(BehaviorAppeared(name, spec, start, last_step, is_untrained=not source.path))
         if chosen and self._is_training:
             self._emit(chosen)
         if source.path and _is_scrambled_upstream(first_steps) and is_from_mlagents(source.path):

@@ -31,7 +31,6 @@ from trainer.networks.encoder import Encoder
 from trainer.networks.export import acting_graph, unity_graph
 from trainer.networks.team_critic import TeamCritic
 from trainer.rewards.signals import Signals
-from trainer.run.devices import CPU, Workload, describe_device, quicker_device
 from trainer.run.footprint import replay_capacity
 from trainer.run.rollback import Diverged, copied, require_sound
 from trainer.storage.checkpoints import (
@@ -48,6 +47,7 @@ from trainer.storage.replay_files import ReplayFiles
 from trainer.storage.restoring import restore
 from trainer.storage.saving import Snapshot
 
+_CPU = torch.device("cpu")
 _MAX_DIVERGED_IN_A_ROW = 3
 
 
@@ -78,12 +78,11 @@ class Learner:
         settings: BehaviorSettings,
         seed: int,
         emit: Emit,
-        device: torch.device | None = CPU,
+        device: torch.device = _CPU,
         uses_barracuda: bool = False,
         interface: str = "",
         is_real_time: bool = False,
     ) -> None:
-        """With no `device`, it takes the one that is quicker."""
         self._behavior = behavior
         self._settings = settings
         self._emit = emit
@@ -99,16 +98,11 @@ class Learner:
         self._acting_graph = acting_graph(actor)
         self._unity_graph = unity_graph(actor, uses_barracuda, interface)
         products = hyper.batch_size * self._acting_graph.multiplications
-        if device is None:
-            values = hyper.batch_size * self._acting_graph.value_count
-            device, reason = quicker_device(Workload(products, values, network.memory is not None))
-            emit(Notice(f"{behavior} learns on {describe_device(device)}. {reason}".rstrip()))
-        self.is_on_gpu = device != CPU
         for part in (actor.senses, actor.encoder, actor.head):
             part.to(device)
 
         threads = Threads()
-        if not self.is_on_gpu:
+        if device == _CPU:
             has_parts = _has_independent_parts(actor, settings)
             threads = Threads(products, usable_cores(), has_parts, overlaps_wholly(settings), is_real_time)
         self._feeder = feeder = Feeder(actor, device, threads)
@@ -217,7 +211,7 @@ class Learner:
             "window": packed_window(standing.window),
             "torch_random": self._random_state,
             **standing.progress._asdict(),
-            **copied(self._state(), CPU),
+            **copied(self._state(), _CPU),
         }
         model = self.model()
         if self._actor.senses.own:

@@ -81,8 +81,8 @@ class LearnerLink:
         """Does not wait, since torch takes seconds to load. An unusable device becomes `failure`."""
         self._device_chosen = self._ask("use_device", name)
 
-    def add(self, request: NewLearner) -> tuple[Standing, bytes, bool]:
-        """Creates a behavior's networks. Returns where it stands, its acting graph, and if it is on a GPU."""
+    def add(self, request: NewLearner) -> tuple[Standing, bytes]:
+        """Creates a behavior's networks. Returns where it stands, and its acting graph."""
         if self._device_chosen:
             self._device_chosen.result()
         return self._ask("add", user_code.pack(request)).result()

@@ -22,7 +22,7 @@ from trainer.collect.judge import Score
 from trainer.errors import TrainerError
 from trainer.events import Notice, Saved, SaveFailed, SnapshotTaken, Updated
 from trainer.experience.rollout import Trajectories
-from trainer.run.devices import CPU, describe_device, named_device
+from trainer.run.devices import choose_device, describe_device
 from trainer.run.learner import Learner
 from trainer.run.learner_link import ALLOW_WRITING, Failure, NewLearner, Reply
 from trainer.storage.best import write_best
@@ -40,7 +40,7 @@ class LearnerService:
         self._output, self._output_lock = output, threading.Lock()
         self._learners: dict[str, Learner] = {}
         self._owes_reply = False
-        self._device: torch.device | None = CPU
+        self._device = torch.device("cpu")
         self._writing_thread = ThreadPoolExecutor(1)
         self._writes: deque[Future[None]] = deque()
         self._writer: SaveWriter | None = None
@@ -56,10 +56,8 @@ class LearnerService:
             self._send(Failure(_portable(error), self._owes_reply))
 
     def use_device(self, name: str | None) -> None:
-        """With no name, each behavior takes the one that is quicker for it."""
-        self._device = named_device(name) if name else None
-        if self._device:
-            self._send(Notice(f"Learning on {describe_device(self._device)}."))
+        self._device = choose_device(name)
+        self._send(Notice(describe_device(self._device, was_chosen=name is not None)))
         self._reply(None)
 
     def add(self, packed: bytes) -> None:
@@ -81,7 +79,7 @@ class LearnerService:
             learner.read_demonstrations(request.float_image_order)
         path, resume = request.source
         standing = learner.load(path, resume, request.is_training) if path else Standing()
-        self._reply((standing, learner.acting_graph(), learner.is_on_gpu))
+        self._reply((standing, learner.acting_graph()))
 
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> None:
         self._send(Updated(behavior, self._learners[behavior].update(trajectories, step, self._reply), step))
@@ -149,9 +147,7 @@ def _portable(error: Exception) -> Exception:
     """An error that can cross the pipe, whatever its class."""
     if isinstance(error, (TrainerError, GameError)):
         return error
-    if isinstance(error, torch.OutOfMemoryError):
-        return TrainerError("The GPU's memory is full. Lower batch_size, or use --torch-device cpu.")
-    if isinstance(error, MemoryError) or "allocate memory" in str(error):
+    if isinstance(error, (MemoryError, torch.OutOfMemoryError)) or "allocate memory" in str(error):
         return TrainerError("There is not enough memory. Lower hidden_units, batch_size or buffer_size.")
     return RuntimeError(f"The learner failed:\n{''.join(traceback.format_exception(error))}")
 

@@ -75,7 +75,7 @@ def test_sac_resumes_with_its_replay_and_temperature_in_two_games(command):
         "memory={sequence_length: 8}",
     )
     first = command.run(*arguments, "--max-steps", 600)
-    assert " learns on cpu." in first.out and "600 steps of experience, in about 1 MB" in first.out
+    assert "Learning on cpu." in first.out and "600 steps of experience, in about 1 MB" in first.out
     saved = {path: path.read_bytes() for path in command.run_folder.glob("Corridor/replay/*")}
     temperature = torch.load(command.run_folder / "Corridor/checkpoint.pt")["algorithm"]["log_temperatures"]
 

@@ -55,7 +55,7 @@ class Judge:
         """A score, if enough episodes have come since the last. It may become `best`."""
         lessons, best, count = self._lessons, self.best, len(self._episodes)
         # A run that ends early in a lesson must not leave a model of an easier one as its best.
-        is_outgrown = best and best.lessons != lessons
+        is_outgrown = best and (best.lessons != lessons or best.episodes < _FEWEST_EPISODES)
         if lessons is None or (count < self._wanted_count and not (is_last and is_outgrown)):
             return None
         if self._unjudged_count < (1 if is_last else self._wanted_count / _VERDICTS_PER_WINDOW):
@@ -63,8 +63,7 @@ class Judge:
         self._unjudged_count = 0
         value, measure = (MeanReward().add(self._episodes).value, MEAN_REWARD) if elo is None else (elo, ELO)
         score = Score(value, measure, count, step, lessons)
-        rival = best if best and best.measure == measure and best.episodes >= _FEWEST_EPISODES else None
-        if not rival or is_outgrown or value > rival.value:
+        if not best or is_outgrown or best.measure != measure or value > best.value:
             self.best = score
         return score
 

@@ -7,7 +7,7 @@ from torch.nn import functional
 from trainer.networks.dense import Dense
 
 _FEW_GOALS = 16
-_SMALL_MATRIX = 128 * 128  # a GPU makes one for every agent sooner than the CPU tells their goals apart
+_SMALL_MATRIX = 128 * 128  # up to this, a GPU makes one for each agent and need not send the goals back
 
 
 class HyperLayer(nn.Module):

@@ -8,8 +8,16 @@ import torch
 
 from communicator.game import DECISION, DONE, INTERRUPTED
 from tests.support.builders import make_spec, make_steps
-from tests.support.tasks import AGENTS, continuous_score, play_guessing, sign_score, training_with
+from tests.support.tasks import (
+    AGENTS,
+    continuous_score,
+    discrete_score,
+    play_guessing,
+    sign_score,
+    training_with,
+)
 from tests.support.training import save
+from trainer.algorithms import sac
 from trainer.algorithms.sac import weighted
 from trainer.collect.brain import Standing
 from trainer.storage.folder import RunFolder
@@ -161,3 +169,13 @@ def test_shifts_carry_what_is_learned_to_places_never_seen(image_shift, learns):
     play_guessing(training, spec, sign_score, rounds=70, show=at(4))
     scores = [play_guessing(training, spec, sign_score, rounds=1, show=at(place)) for place in (2, 6)]
     assert (np.mean(scores) > 0.8) == learns
+
+
+@pytest.mark.parametrize(
+    ("spec", "score"),
+    [(make_spec(), continuous_score), (make_spec(continuous=0, branches=(3, 4)), discrete_score)],
+    ids=["continuous", "discrete"],
+)
+def test_the_actor_learns_from_half_of_each_minibatch(spec, score, monkeypatch):
+    monkeypatch.setattr(sac, "_ENOUGH_FOR_THE_ACTOR", 1)
+    assert play_guessing(training_with("sac"), spec, score) > 0.75

@@ -30,9 +30,10 @@ from tests.support.mutations import mutated_bytes, mutated_message, mutated_png,
 from tests.support.outside import CORPUS, ROOT
 from tests.support.recorder import Recorder
 from trainer.config.loading import load_settings
+from trainer.config.resolving import check_lessons
 from trainer.errors import TrainerError
 from trainer.experience.demonstrations import load_demonstrations
-from trainer.run.support import check_behavior, check_run
+from trainer.run.support import check_behavior
 
 CASES = int(os.environ.get("TRAINER_FUZZ_CASES", 150))
 MAX_SECONDS, MAX_BYTES = 2, 100_000_000
@@ -195,7 +196,7 @@ def test_configs(tmp_path):
     def read(_, data):
         (tmp_path / "config.yaml").write_bytes(data)
         settings = load_settings(tmp_path / "config.yaml")
-        check_run(settings)
+        check_lessons(settings)
         (tmp_path / "config.yaml").write_bytes(settings.to_yaml().encode())
         assert load_settings(tmp_path / "config.yaml").to_yaml() == settings.to_yaml()
 

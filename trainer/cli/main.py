@@ -77,15 +77,14 @@ def _learn(arguments: argparse.Namespace) -> None:
 
     learner = None if arguments.print_config else launch_learner()
     from trainer.config.loading import load_settings
+    from trainer.config.resolving import check_lessons
 
     settings = load_settings(
         arguments.config, overrides_of(arguments), lambda claim: arguments.print_config or ask(claim)
     )
     arguments.debug = settings.debug
     if arguments.print_config:
-        from trainer.run.support import check_run
-
-        check_run(settings)
+        check_lessons(settings)
         remark = "# With no config, many learning settings will be chosen from the scene instead.\n"
         sys.stdout.buffer.write((remark * settings.is_automatic + settings.to_yaml()).encode())
         return

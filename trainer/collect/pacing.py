@@ -18,8 +18,12 @@ _IN_FLIGHT = 1 / 8
 GRADIENT_STEPS_PER_UPDATE = 32
 
 
-def _share_overlapped(settings: BehaviorSettings, buffer_size: float) -> float:
-    hyper = settings.hyperparameters
+def _steps_in_a_buffer(settings: BehaviorSettings) -> int:
+    return max(settings.hyperparameters.buffer_size, settings.hyperparameters.batch_size)
+
+
+def _share_overlapped(settings: BehaviorSettings) -> float:
+    hyper, buffer_size = settings.hyperparameters, _steps_in_a_buffer(settings)
     # What was new to the old policy no longer is, so its steps would hold exploration back.
     if settings.reward_signals.curiosity or settings.reward_signals.rnd or settings.is_plugin:
         return 0.0
@@ -30,9 +34,7 @@ def _share_overlapped(settings: BehaviorSettings, buffer_size: float) -> float:
 
 
 def overlaps_wholly(settings: BehaviorSettings) -> bool:
-    return (
-        not settings.is_off_policy and _share_overlapped(settings, settings.hyperparameters.buffer_size) == 1
-    )
+    return not settings.is_off_policy and _share_overlapped(settings) == 1
 
 
 class Pacing:
@@ -43,8 +45,8 @@ class Pacing:
             self._buffer_size = self._overlap = max(1.0, GRADIENT_STEPS_PER_UPDATE * hyper.steps_per_update)
             self._credit_steps, self._sequence_length, self._in_flight = 0.0, 1, 1.0
         else:
-            self._buffer_size = max(hyper.buffer_size, hyper.batch_size)
-            share = max(_share_overlapped(settings, self._buffer_size) - is_spread * _IN_FLIGHT, 0)
+            self._buffer_size = _steps_in_a_buffer(settings)
+            share = max(_share_overlapped(settings) - is_spread * _IN_FLIGHT, 0)
             self._overlap, self._in_flight = share * self._buffer_size, _IN_FLIGHT
             self._credit_steps, self._sequence_length = settings.credit_steps, settings.sequence_length
         self.restart()

@@ -10,6 +10,8 @@ from trainer.config.old_formats import is_flat, upgrade_run, without_foreign_hyp
 from trainer.config.overrides import Override, apply_overrides
 from trainer.config.settings import RunSettings
 from trainer.config.tree import Tree, error_at, merged
+from trainer.errors import TrainerError
+from trainer.text import quoted
 
 SWEEP_SECTION = "sweep"
 _IN_EVERY_SAVED_BLOCK = BehaviorSettings.model_fields.keys() - {"stop_at_score", "stop_after_plateau"}
@@ -45,6 +47,23 @@ def resolve(written: Tree, overrides: Sequence[Override]) -> RunSettings:
         raise problems.explain(error, tree) from None
     _let_flags_decide_how_to_start(settings, {override.key for override in overrides})
     return settings
+
+
+def check_lessons(settings: RunSettings) -> None:
+    """Before any game starts."""
+    for name, parameter in (settings.environment_parameters or {}).items():
+        for criteria in parameter.criteria:
+            judged = settings.find_behavior(criteria.behavior)
+            start = f"A lesson of '{name}' depends on the behavior '{criteria.behavior}'"
+            if not judged:
+                raise TrainerError(
+                    f"{start}, but the config only has {quoted(settings.behaviors)}. Correct 'behavior' in "
+                    "its completion_criteria."
+                )
+            if criteria.measure == "elo" and not judged.self_play:
+                raise TrainerError(
+                    f"{start}, which has no Elo. Give it self_play, or choose another measure."
+                )
 
 
 def _is_sweep(name: str, block: object) -> bool:

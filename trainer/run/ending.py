@@ -89,10 +89,8 @@ class Ending:
 
     def _learned_nothing(self, brain: Brain) -> Notice:
         settings = self._settings.of_behavior(brain.name)
-        hyper, setting = (
-            settings.hyperparameters,
-            "buffer_init_steps" if settings.is_off_policy else "buffer_size",
-        )
+        hyper = settings.hyperparameters
+        setting = "buffer_init_steps" if settings.is_off_policy else "buffer_size"
         if hyper.batch_size > getattr(hyper, setting):
             setting = "batch_size"
         may_be_refilling = settings.is_off_policy and brain.start.step

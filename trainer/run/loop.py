@@ -19,13 +19,13 @@ from trainer.collect.director import Director
 from trainer.collect.pool import Games, Pool
 from trainer.collect.self_play import League
 from trainer.config import trust
+from trainer.config.resolving import check_lessons
 from trainer.config.settings import RunSettings
 from trainer.events import Event, Notice, Saved, SaveFailed, SnapshotTaken, Updated
 from trainer.games.choosing import NO_EXTRAS, Extras, create_games, describe_games
 from trainer.insight.console import Console
 from trainer.insight.reporter import Reporter
 from trainer.insight.timers import time_report
-from trainer.run import support
 from trainer.run.brains import BrainFactory
 from trainer.run.ending import Ending
 from trainer.run.learner_link import LearnerLink
@@ -82,7 +82,7 @@ class RunLoop:
     def _run(self, cleanup: contextlib.ExitStack, learner: Child | None) -> None:
         self._started_at = time.monotonic()
         settings, folder, emit = self._settings, self._folder, self._events.put
-        support.check_run(settings)
+        check_lessons(settings)
         # Before its checkpoints are looked at. A new run's folder is made only once all else is in order.
         if locks_early := self._is_training and folder.logs.is_dir():
             cleanup.enter_context(folder.locked())

@@ -8,27 +8,8 @@ from mlagents_envs.base_env import BehaviorSpec, DimensionProperty, ObservationS
 from communicator import limits
 from trainer.config.behavior import BehaviorSettings
 from trainer.config.sensors import ENTITIES, IMAGE, SMALLEST_IMAGE, VECTOR
-from trainer.config.settings import RunSettings
 from trainer.errors import TrainerError
 from trainer.storage.folder import RunFolder, file_name
-from trainer.text import quoted
-
-
-def check_run(settings: RunSettings) -> None:
-    """Before any game starts."""
-    for name, parameter in (settings.environment_parameters or {}).items():
-        for criteria in parameter.criteria:
-            judged = settings.find_behavior(criteria.behavior)
-            start = f"A lesson of '{name}' depends on the behavior '{criteria.behavior}'"
-            if not judged:
-                raise TrainerError(
-                    f"{start}, but the config only has {quoted(settings.behaviors)}. Correct 'behavior' in "
-                    "its completion_criteria."
-                )
-            if criteria.measure == "elo" and not judged.self_play:
-                raise TrainerError(
-                    f"{start}, which has no Elo. Give it self_play, or choose another measure."
-                )
 
 
 def check_behavior(name: str, spec: BehaviorSpec, settings: BehaviorSettings) -> None:

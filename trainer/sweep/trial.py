@@ -169,12 +169,13 @@ class _Watcher(Callback):
 
 def _charted_at_the_end(folder: RunFolder, behaviors: list[str], tag: str) -> float:
     charts = [read_scalars(folder.of_behavior(name)) for name in behaviors]
-    means = [
-        statistics.fmean(value for step, value in points.items() if step > max(points) * (1 - 1 / STAGES))
-        for chart in charts
-        if (points := chart.get(tag))
-    ]
+    means = [_mean_of_the_last_stage(points) for chart in charts if (points := chart.get(tag))]
     if not means:
         known = quoted(sorted({tag for chart in charts for tag in chart}))
         raise Unscorable(f"The run charted no '{tag}'. Set 'metric' to one of {known}.")
     return statistics.fmean(means)
+
+
+def _mean_of_the_last_stage(points: Mapping[int, float]) -> float:
+    start = max(points) * (1 - 1 / STAGES)
+    return statistics.fmean(value for step, value in points.items() if step > start)

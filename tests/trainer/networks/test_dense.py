@@ -47,3 +47,10 @@ def test_large_twin_critics_agree_with_their_plain_form_and_keep_fine_observatio
         results.append(with_gradients(critic(situations[-1], actions), [actions, *critic.parameters()]))
     assert largest_error(situations[:1], situations[1:]) < 1e-5
     assert 1e-4 < largest_error(*results) < 0.03
+
+
+def test_a_large_minibatch_gets_the_values_that_its_parts_do():
+    torch.manual_seed(0)
+    head, rows = TwinCritic(4, ActionSpec(1, ()), NetworkSettings(), 1).head, torch.randn(2, 512, 128)
+    torch.nn.init.normal_(head.bias)
+    assert largest_error([head(rows)], [torch.cat([head(part) for part in rows.split(64, 1)], 1)]) < 1e-5

@@ -10,6 +10,7 @@ from tests.support.demos import random_play, write_demo
 from tests.support.outside import CORPUS, needs_corpus
 from tests.support.training import Training, save
 from trainer.config.loading import load_settings
+from trainer.config.resolving import check_lessons
 from trainer.run import support
 from trainer.storage.folder import RunFolder
 
@@ -46,7 +47,7 @@ GAMES = {
 def test_it_trains_for_a_few_updates_and_exports(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run = load_settings(path)
-    support.check_run(run)
+    check_lessons(run)
     behaviors = {name: run.of_behavior(name) for name in run.behaviors}
     specs = {name: GAMES["Match3" if name.startswith("Match3") else name] for name in behaviors}
     for name, settings in behaviors.items():

@@ -2,8 +2,9 @@ import pytest
 
 from tests.support.builders import make_settings, make_spec
 from trainer.config.loading import load_settings
+from trainer.config.resolving import check_lessons
 from trainer.errors import TrainerError
-from trainer.run.support import check_behavior, check_run
+from trainer.run.support import check_behavior
 
 
 @pytest.mark.parametrize(
@@ -16,7 +17,7 @@ def test_a_lesson_that_could_never_end_is_refused_before_any_game_starts(criteri
         f"behaviors: {{B: {{}}}}\nenvironment_parameters: {{a: {{curriculum: {lessons}}}}}"
     )
     with pytest.raises(TrainerError, match=message):
-        check_run(load_settings(tmp_path / "c.yaml"))
+        check_lessons(load_settings(tmp_path / "c.yaml"))
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from trainer.config import behavior, plugins
 from trainer.experience.rollout import Trajectories
 from trainer.gradients.feeding import Feeder, chunks
 from trainer.networks.actor import Actor
+from trainer.networks.vision import as_floats
 from trainer.rewards.signals import Signals, Transitions
 
 
@@ -44,7 +45,8 @@ class Experience:
     def observations(self, steps: Tensor, after: bool = False) -> list[Tensor]:
         """For each sensor, normalized: what the agent saw at these steps, or `after` them."""
         rows = self._rows[steps.cpu().numpy()] + after
-        return list(next(chunks([column[rows] for column in self._scaled], len(rows), len(rows))))
+        seen = next(chunks([column[rows] for column in self._scaled], len(rows), len(rows)))
+        return list(map(as_floats, seen))
 
     def policy(self, steps: Tensor) -> tuple[Tensor, Tensor]:
         """The actor's log-probability of each step's action as it is now, and its mean entropy."""

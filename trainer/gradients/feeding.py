@@ -20,7 +20,7 @@ from trainer.networks.normalizer import SensorScaling
 
 @dataclass(frozen=True)
 class Images:
-    """Stands in for a tensor of images, and makes floats of only one minibatch at a time."""
+    """Stands in for a tensor of images, and unpacks one minibatch at a time. Pixels stay bytes."""
 
     planes: Array
     shape: tuple[int, ...]
@@ -40,8 +40,7 @@ class Images:
         for rows in np.split(np.arange(len(self.planes)), np.cumsum(sizes[:-1], dtype=int)):
             values = pictures.unpacked(self.planes[rows], self.shape)
             values = values if self.shifts is None else pictures.shifted(values, self.shifts[rows])
-            images = torch.from_numpy(values).to(self.device)
-            yield images.float().mul_(pictures.PIXEL_SCALE) if images.dtype == torch.uint8 else images
+            yield torch.from_numpy(values).to(self.device)
 
 
 class Column(Protocol):

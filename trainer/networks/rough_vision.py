@@ -4,8 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from trainer.experience.pictures import PIXEL_SCALE
 from trainer.networks.dense import rough_product, suits_bfloat16
-from trainer.networks.vision import PLAIN_STACKS, ImageEncoder
+from trainer.networks.vision import PLAIN_STACKS, ImageEncoder, are_bytes
 
 ROUGH_KINDS = ("simple", "nature_cnn")
 # From [count, channel, row, stride, pixel in the stride] to [count, row, stride, the other two].
@@ -13,7 +14,7 @@ _CHANNEL_FIRST, _PIXEL_FIRST = (0, 2, 3, 1, 4), (0, 2, 3, 4, 1)
 
 
 class RoughEncoder(ImageEncoder):
-    """Convolves large minibatches in bfloat16, whose eight binary digits are as many as a pixel has."""
+    """Convolves large minibatches of bytes in bfloat16, whose eight binary digits hold a pixel exactly."""
 
     def __init__(self, kind: str, shape: tuple[int, ...], size: int) -> None:
         super().__init__(kind, shape, size)
@@ -22,13 +23,12 @@ class RoughEncoder(ImageEncoder):
 
     def forward(self, images: Tensor) -> Tensor:
         first, *others = self._layers
-        # While a graph is traced for export, the images are no Tensor.
-        if not (isinstance(images, Tensor) and suits_bfloat16(images, first.out_channels)):
+        if not (are_bytes(images) and suits_bfloat16(images, first.out_channels)):
             return super().forward(images)
-        # The first stride is four pixels. As one int64 they are moved three times as quickly.
-        words = images[:, :, : self._height, : self._width].bfloat16().contiguous().view(torch.int64)
-        words = words.contiguous(memory_format=torch.channels_last).permute(0, 2, 3, 1)
-        found = _convolved(words.flatten().view(torch.bfloat16).view(*words.shape, -1), first, _CHANNEL_FIRST)
+        # The first stride is four pixels. As one int32 they are moved several times as quickly.
+        words = images[:, :, : self._height, : self._width].contiguous().view(torch.int32)
+        pixels = torch.stack(words.unbind(1), 3).unsqueeze(4).view(torch.uint8).bfloat16()
+        found = _convolved(pixels, first, _CHANNEL_FIRST, PIXEL_SCALE)
         for layer in others:
             by_stride = _by_stride(functional.leaky_relu_(found), layer, _PIXEL_FIRST)
             found = _convolved(by_stride, layer, _PIXEL_FIRST)
@@ -48,11 +48,11 @@ def _by_stride(values: Tensor, layer: nn.Conv2d, order: tuple[int, ...]) -> Tens
     return values.unflatten(3, (-1, layer.stride[1])).permute(order)
 
 
-def _convolved(by_stride: Tensor, layer: nn.Conv2d, order: tuple[int, ...]) -> Tensor:
+def _convolved(by_stride: Tensor, layer: nn.Conv2d, order: tuple[int, ...], scale: float = 1.0) -> Tensor:
     """oneDNN is slow with few channels and a stride, so a stride's pixels count as channels of one."""
     assert layer.bias is not None
     images, weight = (
         values.flatten(3).permute(0, 3, 1, 2)
-        for values in (by_stride, _by_stride(layer.weight.bfloat16(), layer, order))
+        for values in (by_stride, _by_stride((layer.weight * scale).bfloat16(), layer, order))
     )
     return functional.conv2d(images, weight, layer.bias.bfloat16(), (layer.stride[0], 1))

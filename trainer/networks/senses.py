@@ -12,7 +12,7 @@ from trainer.networks import attention
 from trainer.networks.dense import joined
 from trainer.networks.own_encoder import OwnEncoder
 from trainer.networks.rough_vision import ROUGH_KINDS, RoughEncoder
-from trainer.networks.vision import ImageEncoder, StandardizedEncoder
+from trainer.networks.vision import ImageEncoder, StandardizedEncoder, as_floats
 
 
 class Percept(NamedTuple):
@@ -60,7 +60,7 @@ class Senses(nn.Module):
 
     def forward(self, scaled: Sequence[Tensor]) -> Percept:
         if self.own:
-            return Percept(self.own(scaled), None)
+            return Percept(self.own(list(map(as_floats, scaled))), None)
         encoded = {int(index): encoder(scaled[int(index)]) for index, encoder in self.encoders.items()}
         parts = [joined(list(encoded.values()))] if encoded else []
         if self._buffers_at:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from trainer.experience.pictures import PIXEL_SCALE
 from trainer.networks.dense import Dense
 
 # Each layer's channels, kernel size and stride.
@@ -20,6 +21,15 @@ _RESNET_CHANNELS = (16, 32, 32)
 _LEAST_VARIANCE = 1e-3  # so that the noise in a nearly flat picture is not blown up
 
 
+def are_bytes(values: Tensor) -> bool:
+    """While a graph is traced for export, they are no Tensor, and stand for floats."""
+    return isinstance(values, Tensor) and values.dtype == torch.uint8
+
+
+def as_floats(values: Tensor) -> Tensor:
+    return values.float().mul_(PIXEL_SCALE) if are_bytes(values) else values
+
+
 class ImageEncoder(nn.Module):
     def __init__(self, kind: str, shape: tuple[int, ...], size: int) -> None:
         super().__init__()
@@ -31,7 +41,8 @@ class ImageEncoder(nn.Module):
         self.activation = nn.ReLU() if is_resnet else nn.LeakyReLU()
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.activation(self.dense(self.convolutions(images).reshape(-1, self.dense.in_features)))
+        found = self.convolutions(as_floats(images))
+        return self.activation(self.dense(found.reshape(-1, self.dense.in_features)))
 
 
 class StandardizedEncoder(ImageEncoder):
@@ -42,7 +53,7 @@ class StandardizedEncoder(ImageEncoder):
         self._plane_shape = shape[1:]
 
     def forward(self, images: Tensor) -> Tensor:
-        images = functional.layer_norm(images, self._plane_shape, eps=_LEAST_VARIANCE)
+        images = functional.layer_norm(as_floats(images), self._plane_shape, eps=_LEAST_VARIANCE)
         if isinstance(images, Tensor):  # and not a graph being traced; oneDNN is a third quicker this way
             images = images.contiguous(memory_format=torch.channels_last)
         found = self.convolutions(images).reshape(-1, self.dense.in_features)

@@ -11,8 +11,8 @@ from trainer.networks.vision import ImageEncoder
 def test_it_finds_and_learns_what_the_plain_encoder_does(monkeypatch, kind, shape):
     monkeypatch.setattr(dense, "_HAS_BFLOAT16", True)
     torch.manual_seed(0)
-    encoder, images = RoughEncoder(kind, shape, 16), torch.rand(32, *shape)
-    rough, plain = encoder(images), ImageEncoder.forward(encoder, images)
+    encoder, images = RoughEncoder(kind, shape, 16), torch.randint(256, (32, *shape), dtype=torch.uint8)
+    rough, plain = encoder(images), ImageEncoder.forward(encoder, images / 255)
     assert 1e-4 < (rough - plain).norm() / plain.norm() < 0.02
     gradients = (torch.autograd.grad(one.square().sum(), [*encoder.parameters()]) for one in (rough, plain))
     for found, expected in zip(*gradients, strict=True):

@@ -17,6 +17,7 @@ import h2.exceptions
 from h2.settings import SettingCodes
 
 from communicator import limits
+from communicator.unity.arrivals import arrivals
 
 _PREFIX = struct.Struct(">?I")  # whether the message is compressed, and its length
 _WINDOW = 2**31 - 1  # the largest there is, so that a game never waits for permission to send
@@ -57,21 +58,24 @@ class Connection:
             http.update_settings(
                 {SettingCodes.INITIAL_WINDOW_SIZE: _WINDOW, SettingCodes.MAX_FRAME_SIZE: _READ_BYTES}
             )
-            while True:
-                if http.inbound_flow_control_window < _WINDOW // 2:
-                    http.increment_flow_control_window(_WINDOW - http.inbound_flow_control_window)
-                if outgoing := http.data_to_send():
-                    self._socket.sendall(outgoing)
-                if not (incoming := self._socket.recv(_READ_BYTES)):
-                    return
-                for event in http.receive_data(incoming):
-                    self._handle(event)
-                for stream_id in list(self._replies):
-                    self._send_reply(stream_id)
+            self._flush()
+            with contextlib.closing(arrivals(self._socket, _READ_BYTES)) as reads:
+                for incoming in reads:
+                    for event in http.receive_data(incoming):
+                        self._handle(event)
+                    for stream_id in list(self._replies):
+                        self._send_reply(stream_id)
+                    self._flush()
 
     def hang_up(self) -> None:
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
+
+    def _flush(self) -> None:
+        if (window := self._http.inbound_flow_control_window) < _WINDOW // 2:
+            self._http.increment_flow_control_window(_WINDOW - window)
+        if outgoing := self._http.data_to_send():
+            self._socket.sendall(outgoing)
 
     def _handle(self, event: h2.events.Event) -> None:
         match event:

@@ -16,7 +16,8 @@ from trainer.networks.encoder import Encoder
 from trainer.networks.memory import Memory, arrange
 from trainer.networks.senses import Percept, Senses
 
-ROWS_AT_ONCE, _IMAGES_AT_ONCE = 2048, 128
+ROWS_AT_ONCE = 2048
+_IMAGES_AT_ONCE = 64  # more would outgrow the processor's cache
 
 
 class Recalled(NamedTuple):

@@ -16,12 +16,11 @@ from trainer.collect.episodes import Tracked, Tracker
 from trainer.collect.judge import Score
 from trainer.collect.pacing import Pacing
 from trainer.collect.policy import Opened, Policy
-from trainer.collect.survey import Survey
 from trainer.config.behavior import BehaviorSettings
 from trainer.experience.rollout import Choices, Rollout, Trajectories
 
 # Before the first on-policy update, it gives the settings to go on with, or None to wait.
-Revise = Callable[[Survey], BehaviorSettings | None]
+Revise = Callable[[], BehaviorSettings | None]
 Trackers = Callable[[], Sequence[Tracker]]  # of the teams that learn
 
 
@@ -42,23 +41,19 @@ class Courier:
     settings: BehaviorSettings
     policy: Policy
     learner: Learning
-    revise: Revise | None = None
+    revise: Revise | None = None  # until it has been done
     has_one_game: bool = True  # or else timing has a say anyway, and a policy may as well come early
     is_spread: bool = False  # over collectors in other processes
 
     def __post_init__(self) -> None:
         self.update_count = self.policy_version = 0
         self.seconds_waiting = 0.0
-        self._revise = None if self.settings.is_off_policy else self.revise  # until it has been done
-        self._survey = Survey()
         self._rollout = Rollout(self.settings.sequence_length)
         self._pacing = Pacing(self.settings, self.is_spread)
         self._steps_by_lag: Counter[int] = Counter()
         self._next_graph: Future[bytes] | None = None
 
     def add(self, steps: Steps, tracked: Tracked, choices: Choices) -> None:
-        if self._revise:
-            self._survey.add(steps, tracked)
         company = tracked.company_or_alone() if self.settings.learns_from_teammates else None
         self._rollout.append(tracked.serials, steps, choices, company)
         self._pacing.count(tracked, steps.kinds)
@@ -68,7 +63,7 @@ class Courier:
         due_graph, awaited, version = None, self._next_graph, self.update_count
         if awaited and (self._pacing.new_policy_is_due or (not self.has_one_game and awaited.done())):
             due_graph, self._next_graph = awaited, None
-        if self._has_enough(trackers) and (not self._revise or self._adopt(self._revise(self._survey))):
+        if self._has_enough(trackers) and (not self.revise or self._adopt(self.revise())):
             self._next_graph = self._send(trackers, step)
         # Only now, so that the learner has its next work while the new policy is loaded.
         if due_graph:
@@ -95,7 +90,7 @@ class Courier:
 
     def _adopt(self, revised: BehaviorSettings | None) -> bool:
         if revised:
-            self._pacing, self._revise = self._pacing.continued_with(revised), None
+            self._pacing, self.revise = self._pacing.continued_with(revised), None
         return revised is not None
 
     def _take(self, trackers: Trackers) -> Trajectories:
@@ -128,11 +123,11 @@ class RealTimeCourier(Courier):
                 self._adopt(result)
         if self._errand:
             # Or else each update would have more to do than the last, and fall further behind.
-            if not (self.settings.is_off_policy or self._revise) and self._has_enough(trackers, buffers=2):
+            if not (self.settings.is_off_policy or self.revise) and self._has_enough(trackers, buffers=2):
                 self._unused_count += len(self._take(trackers).rows_with_outcome())
         elif self._has_enough(trackers):
-            if self._revise:
-                self._errand = self._thread.submit(self._revise, self._survey)
+            if self.revise:
+                self._errand = self._thread.submit(self.revise)
             else:
                 graph, self._sent_at = self._send(trackers, step), step
                 self._errand = self._thread.submit(lambda: Opened.of(graph.result()))

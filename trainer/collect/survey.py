@@ -12,10 +12,10 @@ class Survey:
     def __init__(self) -> None:
         self._step_count = self._time_limit = self._longest = 0
         self._rewards: set[float] = set()
-        self._has_true_ending = False
+        self._has_true_ending = self.is_closed = False
 
     def add(self, steps: Steps, tracked: Tracked) -> None:
-        if self._step_count >= STEPS_SURVEYED:
+        if self.is_closed or self._step_count >= STEPS_SURVEYED:
             return
         rewards = (steps.rewards + steps.group_rewards)[tracked.positions > 0].tolist()
         self._step_count += len(rewards)

@@ -116,15 +116,13 @@ class BrainFactory:
             self._emit(notice)
         random = np.random.default_rng([self._seed, name_hash, start.step])
         policy = Policy(spec, graph, random, settings.network_settings.deterministic)
-        revise = functools.partial(self._revise, request) if self._settings.is_automatic else None
-        kind = RealTimeCourier if request.is_real_time else Courier
-        has_one_game = self._settings.env_settings.num_envs == 1 and not self._is_spread
-        courier = kind(name, settings, policy, self._learner, revise, has_one_game, self._is_spread)
+        is_revised = self._is_training and self._settings.is_automatic and not settings.is_off_policy
+        survey = Survey() if is_revised else None
         return Brain(
             name=name,
             settings=settings,
             policy=policy,
-            courier=courier if self._is_training else None,
+            courier=self._courier(request, policy, survey) if self._is_training else None,
             start=standing,
             last_step=last_step,
             curriculum=self._curriculum,
@@ -132,6 +130,19 @@ class BrainFactory:
             random=random,
             emit=self._emit,
             best=read_best(self._folder, name) if source.resume else None,
+            survey=survey,
+        )
+
+    def _courier(self, request: NewLearner, policy: Policy, survey: Survey | None) -> Courier:
+        kind = RealTimeCourier if request.is_real_time else Courier
+        return kind(
+            request.behavior,
+            request.settings,
+            policy,
+            self._learner,
+            revise=functools.partial(self._revise, request, survey) if survey else None,
+            has_one_game=self._settings.env_settings.num_envs == 1 and not self._is_spread,
+            is_spread=self._is_spread,
         )
 
     def _revise(self, request: NewLearner, survey: Survey) -> BehaviorSettings | None:
@@ -139,6 +150,7 @@ class BrainFactory:
         name = request.behavior
         if self._chooser.wants_more_play(name, survey):
             return None
+        survey.is_closed = True
         if notice := self._chooser.revise(name, survey.play()):
             self._learner.add(dataclasses.replace(request, settings=self._settings.of_behavior(name)))
             save_settings(self._settings, self._folder, self._emit)

@@ -160,22 +160,22 @@ class Learner:
             return None
 
     def update(
-        self, trajectories: Trajectories, step: int, publish: Callable[[bytes], None]
+        self, trajectories: Trajectories, step: int, hand_over: Callable[[bytes], None]
     ) -> dict[str, float]:
-        """`publish` gets an acting graph, once, as soon as there is one.
+        """`hand_over` gets an acting graph, once, as soon as there is one.
 
         A failed update is undone. If only its critic failed, the games play its sound actor until the next.
         """
         metrics: dict[str, float] = {}
-        has_published = False
+        has_handed_over = False
 
         def on_actor_ready() -> None:
-            nonlocal has_published
+            nonlocal has_handed_over
             if self._cloning:
                 metrics.update(self._cloning.update(step))
             require_sound(self._actor, {}, {})
-            publish(self.acting_graph())
-            has_published = True
+            hand_over(self.acting_graph())
+            has_handed_over = True
 
         self._feeder.threads.take()
         torch.set_rng_state(self._random_state)
@@ -190,8 +190,8 @@ class Learner:
             if not isinstance(error, Diverged):
                 raise
             self._go_on_after_diverging(step)
-            if not has_published:
-                publish(self.acting_graph())
+            if not has_handed_over:
+                hand_over(self.acting_graph())
             return {}
         self._random_state = torch.get_rng_state()
         self._diverged_in_a_row = 0 if metrics else self._diverged_in_a_row

@@ -47,7 +47,7 @@ def table(trials: Sequence[Trial], keys: Sequence[str]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def publish(sweep: Sweep, ledger: Ledger) -> str:
+def write_outcome(sweep: Sweep, ledger: Ledger) -> str:
     """Writes the files, and returns what to tell the user."""
     trials, first_seed = ranked(ledger.trials, sweep.settings.goal), sweep.settings.seeds[0]
     ranking = table(trials, list(sweep.ranges))

@@ -20,7 +20,7 @@ from trainer.spread.parcel import Piece
 from trainer.spread.station import Arrived
 from trainer.sweep.ledger import Ledger, Trial
 from trainer.sweep.loan import Returned, lent
-from trainer.sweep.outcome import publish, result_of, shown
+from trainer.sweep.outcome import result_of, shown, write_outcome
 from trainer.sweep.search import Search
 from trainer.sweep.trial import STAGES, Attempt, Scoring, Stages, Unscorable
 
@@ -70,7 +70,7 @@ class SweepRunner:
             if self._failure:
                 raise self._failure[0]
             ending = "\nStopped. The same command with --resume goes on." * self._is_stopping
-            return publish(sweep, ledger) + ending
+            return write_outcome(sweep, ledger) + ending
 
     def _wait_for(self, threads: list[threading.Thread]) -> None:
         has_told = False

@@ -136,6 +136,14 @@ class _Retired(argparse.Action):
         parser.error(f"{self.option_strings[0]} is gone, as it is from mlagents-learn. {self.const}")
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
+        from importlib.metadata import version  # late, since it would slow --help down
+
+        print("trainer", version("trainer"))
+        parser.exit()
+
+
 def learn_parser(program: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog=program,
@@ -145,12 +153,17 @@ def learn_parser(program: str) -> argparse.ArgumentParser:
     parser.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a YAML file; optional")
     add_assignment_flag(parser)
     parser.add_argument("--print-config", action="store_true", help="check the settings, print them and exit")
+    add_version_flag(parser)
     add_setting_flags(parser, SETTING_FLAGS)
     for without_effect in ("--train", "--torch", "--tensorflow"):
         parser.add_argument(without_effect, action="store_true", help=argparse.SUPPRESS)
     for flag, advice in _RETIRED.items():
         parser.add_argument(flag, action=_Retired, nargs="?", const=advice, help=argparse.SUPPRESS)
     return parser
+
+
+def add_version_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
 
 
 def add_assignment_flag(parser: argparse.ArgumentParser) -> None:

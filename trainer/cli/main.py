@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from communicator.errors import GameError
-from trainer.cli.flags import learn_parser, overrides_of, swallowed_flags
+from trainer.cli.flags import add_version_flag, learn_parser, overrides_of, swallowed_flags
 from trainer.cli.questions import ask
 from trainer.cli.tools import TOOLS, tool_parser
 from trainer.errors import TrainerError
@@ -27,6 +27,7 @@ def main() -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", choices=summaries, help="each has its own --help")
+    add_version_flag(parser)
     name = parser.parse_args(sys.argv[1:2]).command
     if name == "learn":
         learn(sys.argv[2:], "trainer learn")

@@ -230,10 +230,11 @@ def _sweep_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _sweep(arguments: argparse.Namespace) -> None:
     from trainer.config.loading import load_settings
-    from trainer.config.sweep import Sweep
+    from trainer.config.sweep import Sweep, for_trials
 
     overrides = overrides_of(arguments)
-    load_settings(arguments.config, overrides, ask, is_for_a_run=False)  # which asks before a stranger's game
+    # It asks before a stranger's game.
+    load_settings(arguments.config, for_trials(overrides), ask, is_for_a_run=False)
     sweep = Sweep(arguments.config, overrides)
     from trainer.sweep.runner import SweepRunner
 

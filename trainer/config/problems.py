@@ -8,7 +8,6 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from trainer.config.behavior import HYPERPARAMETERS, Hyperparameters
-from trainer.config.old_formats import MOVED
 from trainer.config.parameters import SAMPLERS, SamplerParameters
 from trainer.config.settings import RunSettings
 from trainer.config.tree import Tree, origin_of
@@ -22,7 +21,9 @@ _USE_STEPS_PER_UPDATE = (
 _USE_CLONING = "Use 'trainer_type: ppo' with a 'behavioral_cloning:' section and recorded .demo files."
 _USE_SELF_PLAY = "In its place, give the learning behavior a 'self_play:' section."
 _CHECK_INDENTATION = " Check its indentation."
-_USE_A_PATH = "A key can be a path, such as reward_signals.extrinsic.strength or environment_parameters.NAME."
+_USE_A_PATH = (
+    " A key can be a path, such as reward_signals.extrinsic.strength or environment_parameters.NAME."
+)
 # Keys and values that have no automatic translation.
 _REPLACEMENTS = {
     **dict.fromkeys(["num_update", "train_interval", "reward_signal_num_update"], _USE_STEPS_PER_UPDATE),
@@ -49,19 +50,11 @@ def explain(
     for problem in error.errors():
         path = (*within, *problem["loc"])
         origin = origin_of(tree, path) or source
-        line = _describe(problem, path, schema)
-        if origin.startswith("--set") and problem["type"] == "extra_forbidden":
-            close = _closest(str(path[-1]), list(MOVED))
-            advice = f"'{path[-1]}' is not a setting. Did you mean '{close}'?"
-            is_misspelt = close not in (None, path[-1]) and "belongs" in line
-            line = advice if is_misspelt else f"{line.removesuffix(_CHECK_INDENTATION)} {_USE_A_PATH}"
-        elif origin.startswith("the argument") and problem["type"] == "extra_forbidden":
-            close = _closest(str(path[-1]), [key for key, _, _ in _places(RunSettings, "")])
-            line = (
-                line.removesuffix(_CHECK_INDENTATION)
-                if close in (None, path[-1])
-                else f"Did you mean '{close}'?"
-            )
+        if problem["type"] == "extra_forbidden":
+            advice = _advise_on_unknown_key(str(path[-1]), path[:-1], schema, origin)
+            line = f"'{path[-1]}' is not a setting here. {advice}"
+        else:
+            line = _describe(problem, path)
         lines.append(f"{origin}: {line}" if origin else line)
     lines = list(dict.fromkeys(lines))
     if len(lines) > _MOST_PROBLEMS_SHOWN:
@@ -69,11 +62,9 @@ def explain(
     return TrainerError("\n".join(lines))
 
 
-def _describe(problem: Any, path: tuple[str | int, ...], schema: type[BaseModel]) -> str:
+def _describe(problem: Any, path: tuple[str | int, ...]) -> str:
     kind, value = problem["type"], problem["input"]
     name = next((part for part in reversed(path) if isinstance(part, str)), "the config")
-    if kind == "extra_forbidden":
-        return f"'{name}' is not a setting here. {_advise_on_unknown_key(name, path[:-1], schema)}"
     if kind == "missing":
         return f"'{name}' is missing{f' under {path[-2]!r}' if path[1:] else ''}. Add it."
     if kind == "value_error" and not str(problem["ctx"]["error"]).startswith("could not convert"):
@@ -102,7 +93,12 @@ def _describe(problem: Any, path: tuple[str | int, ...], schema: type[BaseModel]
     return message
 
 
-def _advise_on_unknown_key(name: str, parent: Sequence[str | int], schema: type[BaseModel]) -> str:
+def _advise_on_unknown_key(
+    name: str, parent: Sequence[str | int], schema: type[BaseModel], origin: str
+) -> str:
+    """Outside a file most settings need no section, so a misspelt one may be of any."""
+    is_set = origin.startswith("--set")
+    is_indented = not (is_set or origin.startswith("the argument"))
     if name in _REPLACEMENTS:
         return _REPLACEMENTS[name]
     if name.startswith("ghost_"):
@@ -116,17 +112,17 @@ def _advise_on_unknown_key(name: str, parent: Sequence[str | int], schema: type[
     owners = [variant for key, place, variant in places if (key, place) == (name, section) and variant]
     if owners:
         return f"It is for {' and '.join(dict.fromkeys(owners))} only. Remove it, or change the type."
-    siblings = [key for key, place, _ in places if place == section]
-    anywhere = name if any(key == name for key, _, _ in places) else None
-    if not anywhere and (close := _closest(name, siblings)):
+    keys, siblings = [key for key, _, _ in places], [key for key, place, _ in places if place == section]
+    if name not in keys and (close := _closest(name, siblings if is_indented else keys)):
         return f"Did you mean '{close}'?"
-    if elsewhere := anywhere or _closest(name, [key for key, _, _ in places]):
+    if elsewhere := name if name in keys else _closest(name, keys):
         home = next(place for key, place, _ in places if key == elsewhere)
         where = {"default_settings": "under a behavior's name", "the top level": "at the top level"}
-        return f"'{elsewhere}' belongs {where.get(home, f'under {home!r}')}.{_CHECK_INDENTATION}"
-    if not parent and schema is RunSettings:
+        how = _CHECK_INDENTATION if is_indented else _USE_A_PATH * is_set
+        return f"'{elsewhere}' belongs {where.get(home, f'under {home!r}')}.{how}"
+    if not parent and schema is RunSettings and is_indented:
         return "If it is a behavior's name, indent it under 'behaviors:'."
-    return f"Remove it, or use one of: {', '.join(dict.fromkeys(siblings))}."
+    return f"Remove it, or use one of: {', '.join(dict.fromkeys(siblings))}.{_USE_A_PATH * is_set}"
 
 
 def _closest(word: str, candidates: Sequence[str]) -> str | None:

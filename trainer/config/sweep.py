@@ -12,7 +12,7 @@ from trainer.config.fields import INT32_MAX, Count, CountOrZero, Section
 from trainer.config.overrides import Override
 from trainer.config.resolving import SWEEP_SECTION, resolve
 from trainer.config.settings import CheckpointSettings, RunSettings
-from trainer.config.tree import Key, Tree, error_at
+from trainer.config.tree import Key, Tree, error_at, merged, nested
 from trainer.config.yaml_reader import read_file
 from trainer.errors import TrainerError
 
@@ -64,11 +64,21 @@ class Span(NamedTuple):
 Range = Span | list[str]  # choices are JSON
 
 
+def for_trials(overrides: Sequence[Override]) -> list[Override]:
+    return [override for override in overrides if not _is_for_the_sweep(override)]
+
+
+def _is_for_the_sweep(override: Override) -> bool:
+    return override.key.startswith(f"{SWEEP_SECTION}.")
+
+
 class Sweep:
     """A config with ranges. Every bound and choice is checked at once, and not hours into the search."""
 
     def __init__(self, path: Path, overrides: Sequence[Override]) -> None:
-        self._written, self._overrides = read_file(path), [*overrides, _ANEW]
+        self._written, self._overrides = read_file(path), [*for_trials(overrides), _ANEW]
+        for key, value, origin in filter(_is_for_the_sweep, overrides):
+            self._written = merged(self._written, nested(key.split("."), value, origin))
         section = self._written.get(SWEEP_SECTION) or {}
         try:
             self.settings = SweepSettings.model_validate(section)

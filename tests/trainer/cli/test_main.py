@@ -1,3 +1,4 @@
+import importlib.metadata
 import re
 import subprocess
 import sys
@@ -22,6 +23,10 @@ def test_print_config_shows_flags_beating_the_file_and_starts_nothing(command):
     assert not (command.folder / "results").exists()
 
 
+def test_the_version_is_the_packages(command):
+    assert command.run("--version").out == f"trainer {importlib.metadata.version('trainer')}\n"
+
+
 def test_trainer_learn_is_also_a_subcommand(command):
     result = subprocess.run(
         [PROGRAM.removesuffix("-learn"), "learn", "--print-config"], capture_output=True, text=True
@@ -36,6 +41,8 @@ def test_trainer_learn_is_also_a_subcommand(command):
         (["--env", "Nothing"], "no game build"),
         (["--env", "sample:ball"], "sample:balance"),
         (["--num-envs", "many"], "--num-envs: 'num_envs' is 'many'"),
+        (["--set", "lerning_rate=1"], "Did you mean 'learning_rate'?"),
+        (["--set", "hyperparameters.gamma=1"], "'gamma' belongs under 'extrinsic'. A key can be a path"),
         (["--resume"], "no checkpoint"),
         (["--inference"], "no checkpoint"),
         (["--initialize-from", "other"], "no checkpoint"),

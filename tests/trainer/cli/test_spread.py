@@ -1,3 +1,4 @@
+import contextlib
 import ipaddress
 import json
 import re
@@ -42,6 +43,20 @@ def test_a_killed_collector_is_replaced_and_nothing_outlives_the_run(command, mo
     (behavior,) = (path.name for path in command.run_folder.glob("CartPole*/"))
     assert 0.5 * step < sum(int(row["length"]) for row in command.episodes(behavior)) <= step
     wait_until(lambda: all(map(is_gone, everyone)), 5)
+
+
+def test_a_collector_that_never_gets_going_ends_the_run(command, monkeypatch):
+    monkeypatch.setenv("TRAINER_CORES", "5")
+    running = command.start(command.config(CONFIG), "--env", "gym:CartPole-v1", "--num-envs", 3)
+
+    def has_given_up():
+        with contextlib.suppress(psutil.Error):
+            for station in stations(running):
+                station.kill()
+        return running.process.poll() is not None
+
+    wait_until(has_given_up)
+    assert "failed to get going 5 times in a row" in running.finish(1).err
 
 
 def test_local_ray_opens_nothing_to_other_hosts_and_its_run_resumes_without_it(command, monkeypatch):

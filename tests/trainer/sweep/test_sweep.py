@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from trainer.config.overrides import Override
 from trainer.config.sweep import Span, Sweep
 from trainer.errors import TrainerError
 from trainer.sweep.ledger import Ledger, Trial
@@ -11,14 +12,21 @@ from trainer.sweep.search import Search
 
 @pytest.fixture
 def sweep_of(tmp_path):
-    def sweep_of(section, config="behaviors: {Ball: {}}"):
+    def sweep_of(section, config="behaviors: {Ball: {}}", assignments=()):
         path = tmp_path / "config.yaml"
         path.write_text(
             f"{config}\ncheckpoint_settings: {{results_dir: '{tmp_path}'}}\nsweep:\n  {section}\n"
         )
-        return Sweep(path, ())
+        return Sweep(path, list(map(Override.parse, assignments)))
 
     return sweep_of
+
+
+def test_set_reaches_the_sweeps_own_keys(sweep_of):
+    assignments = ["sweep.trials=3", "sweep.ranges.beta.max=0.5", "max_steps=7"]
+    sweep = sweep_of("ranges: {beta: {min: 0.1, max: 0.2}}", assignments=assignments)
+    assert (sweep.settings.trials, sweep.ranges["beta"].high) == (3, 0.5)
+    assert sweep.settings_with({}).of_behavior("Ball").max_steps == 7
 
 
 def test_the_schema_says_which_ranges_are_whole_and_wide_ones_are_logarithmic(sweep_of):

@@ -11,7 +11,7 @@ from trainer.config.behavior import BehaviorSettings, OnPolicyHyperparameters, S
 
 # On-policy, the games play this share of the next buffer with the old policy, while the new one is trained.
 _OVERLAP = 1 / 3
-_SMALL_BUFFER = 1024
+_SMALL_BUFFER, _LARGE_BUFFER = 1024, 16_384
 # Collectors in other processes may together be this share of a buffer ahead. It comes out of the overlap.
 _IN_FLIGHT = 1 / 8
 # Off-policy, an update is this many gradient steps, which outweigh the cost of passing on a new policy.
@@ -26,6 +26,9 @@ def _share_overlapped(settings: BehaviorSettings) -> float:
     hyper, buffer_size = settings.hyperparameters, _steps_in_a_buffer(settings)
     # What was new to the old policy no longer is, so its steps would hold exploration back.
     if settings.reward_signals.curiosity or settings.reward_signals.rnd or settings.is_plugin:
+        return 0.0
+    # So rare an update would reach the games thousands of steps late, which costs more than waiting for it.
+    if buffer_size > _LARGE_BUFFER:
         return 0.0
     assert isinstance(hyper, OnPolicyHyperparameters)
     # So small an update changes the policy no more than an off-policy one, which overlaps wholly too.

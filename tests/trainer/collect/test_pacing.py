@@ -26,6 +26,10 @@ def test_the_new_policy_takes_over_after_a_third_of_the_buffer():
     assert seen == [(False, False), (True, False), (True, False), (True, True)]
 
 
+def test_after_a_large_buffer_the_games_wait_for_the_new_policy():
+    assert [pacing_with(buffer_size=size).new_policy_is_due for size in (16_384, 16_385)] == [False, True]
+
+
 @pytest.mark.parametrize(
     ("buffer_size", "batch_size", "due_at"), [(1024, 128, 1024), (1200, 150, 400), (1023, 93, 341)]
 )

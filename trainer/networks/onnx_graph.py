@@ -28,8 +28,9 @@ class _Tracer(fx.Tracer):
         super().__init__()
         self._examples = examples
 
-    def is_leaf_module(self, module: nn.Module, qualified_name: str) -> bool:
-        return False
+    def call_module(self, m: nn.Module, forward: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Into every module, even one made on the way, such as a slice of a Sequential."""
+        return forward(*args, **kwargs)
 
     def to_bool(self, obj: fx.Proxy) -> bool:
         """A question about shapes always has the same answer."""

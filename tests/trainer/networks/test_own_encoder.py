@@ -35,6 +35,16 @@ def encoder_of(function, *layers):
     return Encoder
 
 
+def test_a_slice_of_a_sequential_exports():
+    class Encoder(encoder_of(None, nn.Linear(3, 5), nn.Tanh(), nn.Linear(5, 2))):
+        def forward(self, observations):
+            return self.layers[:2](observations[0])
+
+    encoder = OwnEncoder(Encoder, [(3,)])
+    encoder.require_exportable()
+    assert encoder.size == 5
+
+
 def flat(values):
     return values.flatten(1)
 

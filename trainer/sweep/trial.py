@@ -94,8 +94,11 @@ class Attempt(NamedTuple):
                 "Check 'behavior' under 'sweep:', and the game."
             )
         judged = [behavior] if behavior else names
-        if metric:
-            return _charted_at_the_end(folder, judged, metric)
+        charted = _charted_at_the_end(folder, judged, metric) if metric else None
+        if not _charted_at_the_end(folder, judged, metrics.UPDATES.tag):  # its score would be pure luck
+            raise TrainerError("It ended before its first update. Raise max_steps, or lower buffer_size.")
+        if charted is not None:
+            return charted
         seed = settings.env_settings.seed = (settings.env_settings.seed + _SEED_OFFSET) & INT32_MAX
         models = {name: UnityModel(folder.model(name).read_bytes(), name, seed) for name in names}
         # In the last lessons, or a trial would gain by staying in an easy one.

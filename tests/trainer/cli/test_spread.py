@@ -111,6 +111,12 @@ def test_a_sweep_takes_each_fifth_of_a_metric_from_that_fifth(command):
     assert trial["scores"] == pytest.approx([charted[3000]])
 
 
+def test_a_trial_that_never_learned_cannot_win(command):
+    config = command.config(CONFIG + "sweep: {trials: 2, episodes: 12, ranges: {buffer_size: [9999]}}")
+    out = command.tool("sweep", config, "--env", "sample:balance", "--max-steps", 1000)
+    assert "Trial 1: failed. It ended before its first update" in out.err and "No trial beat" in out.out
+
+
 def test_a_sweep_with_a_misspelt_metric_stops_after_one_trial(command):
     config = command.config(CONFIG + "sweep: {metric: Rewards, ranges: {beta: [0.1, 0.2]}}")
     failed = command.tool(

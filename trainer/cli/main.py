@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 from communicator.errors import GameError
 from trainer.cli.flags import add_version_flag, learn_parser, overrides_of, swallowed_flags
+from trainer.cli.parsing import parse
 from trainer.cli.questions import ask
 from trainer.cli.tools import TOOLS, tool_parser
 from trainer.errors import TrainerError
@@ -32,11 +33,11 @@ def main() -> None:
     if name == "learn":
         learn(sys.argv[2:], "trainer learn")
         return
-    _run(TOOLS[name].run, tool_parser(name).parse_args(sys.argv[2:]))
+    _run(TOOLS[name].run, parse(tool_parser(name), sys.argv[2:]))
 
 
 def learn(argv: Sequence[str] | None = None, program: str = "trainer-learn") -> None:
-    _run(_learn, learn_parser(program).parse_args(argv))
+    _run(_learn, parse(learn_parser(program), argv))
 
 
 def _run(command: Callable[[argparse.Namespace], None], arguments: argparse.Namespace) -> None:

@@ -28,6 +28,12 @@ def _expand_exponent(value: Any) -> Any:
     return value
 
 
+def _has_no_thousands_point(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", value):
+        raise ValueError(f"the point in {value} may separate thousands or decimals. Write it with no point.")
+    return value
+
+
 def _is_a_path(path: str) -> str:
     if re.search("[\a-\r\x1b]", path.strip()):
         raise ValueError(BACKSLASH)
@@ -54,7 +60,7 @@ def _is_code(code: Any) -> Any:
 # A class, or its name. It is saved as its name.
 Code = Annotated[Any, AfterValidator(_is_code), PlainSerializer(code_name, when_used="json")]
 PathText = Annotated[str, AfterValidator(_is_a_path)]
-Integer = Annotated[int, BeforeValidator(_expand_exponent)]
+Integer = Annotated[int, BeforeValidator(_expand_exponent), BeforeValidator(_has_no_thousands_point)]
 Count = Annotated[Integer, Field(ge=1)]
 CountOrZero = Annotated[Integer, Field(ge=0)]
 Int32 = Annotated[Integer, Field(ge=-1, le=INT32_MAX)]  # -1 is Unity's "unset"

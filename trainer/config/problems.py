@@ -35,6 +35,7 @@ _REPLACEMENTS = {
     "default": "Rename it to 'default_settings'.",
     "env": "Did you mean 'env_path'?",
     "lambda": "Did you mean 'lambd'?",
+    "lr": "Did you mean 'learning_rate'?",
 }
 
 
@@ -54,7 +55,7 @@ def explain(
             advice = _advise_on_unknown_key(str(path[-1]), path[:-1], schema, origin)
             line = f"'{path[-1]}' is not a setting here. {advice}"
         else:
-            line = _describe(problem, path)
+            line = _describe(problem, path, origin)
         lines.append(f"{origin}: {line}" if origin else line)
     lines = list(dict.fromkeys(lines))
     if len(lines) > _MOST_PROBLEMS_SHOWN:
@@ -62,7 +63,7 @@ def explain(
     return TrainerError("\n".join(lines))
 
 
-def _describe(problem: Any, path: tuple[str | int, ...]) -> str:
+def _describe(problem: Any, path: tuple[str | int, ...], origin: str) -> str:
     kind, value = problem["type"], problem["input"]
     name = next((part for part in reversed(path) if isinstance(part, str)), "the config")
     if kind == "missing":
@@ -75,6 +76,8 @@ def _describe(problem: Any, path: tuple[str | int, ...]) -> str:
             advice = "To switch it off, write null."
         elif str(value).lower() == "true":
             advice = "To switch it on with its defaults, write {}."
+        elif origin.startswith("--set"):
+            advice = f"Name one of them, as in --set {name}.KEY=VALUE."
         return f"'{name}' should hold settings, not '{value}'. {advice}"
     if value is None:
         return f"'{name}' has no value. Give it one, or remove the line."
@@ -90,6 +93,8 @@ def _describe(problem: Any, path: tuple[str | int, ...]) -> str:
         )
     if re.fullmatch(r"-?\d[\d.e-]*([,' \xa0]\d[\d.e-]*)+", str(value)):
         return f"{message} Use a point for decimals, and nothing between thousands."
+    if re.fullmatch(r"\d[\d.e-]*[a-zA-Z]", str(value)):
+        return f"{message} Leave out the letter, as in 500000, 5e5 or 3e-4."
     return message
 
 

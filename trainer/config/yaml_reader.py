@@ -77,8 +77,8 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
             f"line {error.context_mark.line + 1} is not 'key: value'. Put a colon and a space after the key."
         )
     return (
-        f"this is not valid YAML ({error.problem}). Check that this line and the one before are "
-        "indented like their neighbors, and have a space after each colon."
+        f"this is not valid YAML ({error.problem}). Check that this line, the one before and the "
+        "headings above them are indented like their neighbors, and have a space after each colon."
     )
 
 

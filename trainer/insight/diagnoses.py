@@ -170,8 +170,9 @@ class _Case:
         every = self._settings.summary_freq
         # The first summary after a resume may cover only a few steps.
         if not had_episodes and playing.agents and (steps >= every or not self._start_step):
+            agents = "1 agent is" if playing.agents == 1 else f"{playing.agents:,} agents are"
             evidence = (
-                f"{playing.agents:,} agents are mid-episode, for up to {playing.longest:,} decisions, with a "
+                f"{agents} mid-episode, for up to {playing.longest:,} decisions, with a "
                 f"mean reward of {playing.mean_reward:.4g} so far."
             )
             if not event.counts.episodes:

@@ -282,7 +282,9 @@ class Learner:
         self._algorithm.start_afresh()
         self._signals.take_metrics()
         self._diverged_in_a_row += 1
-        advice = "lower learning_rate, or set 'normalize: true' in a new run"
+        advice = "lower learning_rate"
+        if not self._settings.network_settings.normalize:
+            advice += ", or set 'normalize: true' in a new run"
         if self._diverged_in_a_row >= _MAX_DIVERGED_IN_A_ROW:
             raise TrainerError(
                 f"{self._diverged_in_a_row} updates of '{self._behavior}' in a row diverged and were undone. "

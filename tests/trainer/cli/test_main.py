@@ -43,6 +43,7 @@ def test_trainer_learn_is_also_a_subcommand(command):
         (["--num-envs", "many"], "--num-envs: 'num_envs' is 'many'"),
         (["--set", "lerning_rate=1"], "Did you mean 'learning_rate'?"),
         (["--set", "hyperparameters.gamma=1"], "'gamma' belongs under 'extrinsic'. A key can be a path"),
+        (["--set", "memory=64"], "--set memory.KEY=VALUE"),
         (["--resume"], "no checkpoint"),
         (["--inference"], "no checkpoint"),
         (["--initialize-from", "other"], "no checkpoint"),
@@ -52,6 +53,20 @@ def test_trainer_learn_is_also_a_subcommand(command):
 )
 def test_bad_input_gets_a_message_on_stderr(command, arguments, message):
     assert message in command.error(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["--run_id=x"], "Did you mean --run-id?"),
+        (["-resume"], "Did you mean --resume?"),
+        (["\u2014resume"], "Did you mean --resume?"),
+        (["c.yaml", "--set", "beta", "0.1"], "--set KEY=VALUE"),
+        (["c.yaml", "--learning-rate", "1e-3"], "--set KEY=VALUE"),
+    ],
+)
+def test_a_mistyped_flag_gets_advice(command, arguments, advice):
+    assert advice in command.start(*arguments).finish(2).err
 
 
 @needs_mlagents_learn

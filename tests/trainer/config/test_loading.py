@@ -125,6 +125,8 @@ def test_keys_that_change_nothing_are_accepted(load, lines):
         (ball("hyperparameters: {tau: 0.1}"), "for sac only"),
         (ball("trainer_type: PPO"), "line 3.*mean 'ppo'"),
         (ball("max_steps: 500,000"), "line 3.*nothing between thousands"),
+        (ball("max_steps: 500.000"), "line 3.*thousands or decimals"),
+        (ball("max_steps: 500k"), "line 3.*Leave out the letter"),
         (ball("max_steps: 1.5"), "line 3.*integer"),
         (ball("max_steps: 1e999"), "line 3"),
         (ball("max_steps:"), "line 3.*no value"),

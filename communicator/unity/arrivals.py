@@ -1,8 +1,9 @@
-"""Reads a game's socket, and stays awake for a game that answers at once.
+"""Reads a game's socket, and stays awake for a lone game that answers at once.
 
 A thread that has slept is slow to wake, and then finds the processor's caches cold.
 """
 
+import contextlib
 import os
 import selectors
 import socket
@@ -11,20 +12,24 @@ import time
 from collections.abc import Generator
 
 _QUICK_SECONDS = 0.0005
+# Of the whole process, like the interpreter lock, which a polling thread would keep from other games.
+_streams_being_read: set[socket.socket] = set()
 
 
 def arrivals(stream: socket.socket, most_bytes: int) -> Generator[bytes, None, None]:
     """Until the game hangs up. After a long wait the next is slept through, so slow games cost no CPU."""
-    with selectors.DefaultSelector() as selector:
+    with selectors.DefaultSelector() as selector, contextlib.ExitStack() as cleanup:
         selector.register(stream, selectors.EVENT_READ)
-        was_quick = False
+        _streams_being_read.add(stream)
+        cleanup.callback(_streams_being_read.remove, stream)
+        polls = False
         while True:
             deadline = time.perf_counter() + _QUICK_SECONDS
-            while was_quick and not selector.select(0) and time.perf_counter() < deadline:
+            while polls and not selector.select(0) and time.perf_counter() < deadline:
                 _give_way()
             if not (incoming := stream.recv(most_bytes)):
                 return
-            was_quick = time.perf_counter() < deadline
+            polls = time.perf_counter() < deadline and len(_streams_being_read) == 1
             yield incoming
 
 

@@ -6,9 +6,12 @@ import pytest
 from communicator.unity import arrivals
 
 
-@pytest.mark.parametrize(("quick_seconds", "stays_awake"), [(60, True), (0, False)])
-def test_only_a_quick_game_is_awaited_awake(monkeypatch, quick_seconds, stays_awake):
+@pytest.mark.parametrize(
+    ("quick_seconds", "others", "stays_awake"), [(60, 0, True), (0, 0, False), (60, 1, False)]
+)
+def test_only_a_lone_quick_game_is_awaited_awake(monkeypatch, quick_seconds, others, stays_awake):
     turns = []
+    monkeypatch.setattr(arrivals, "_streams_being_read", set(range(others)))
     monkeypatch.setattr(arrivals, "_QUICK_SECONDS", quick_seconds)
     monkeypatch.setattr(arrivals, "_give_way", lambda: turns.append(1))
     ours, games = socket.socketpair()
@@ -16,7 +19,7 @@ def test_only_a_quick_game_is_awaited_awake(monkeypatch, quick_seconds, stays_aw
         games.sendall(b"first")
         threading.Timer(0.3, lambda: (games.sendall(b"later"), games.close())).start()
         assert list(arrivals.arrivals(ours, 5)) == [b"first", b"later"]
-    assert bool(turns) == stays_awake
+    assert bool(turns) == stays_awake and len(arrivals._streams_being_read) == others
 
 
 def test_a_quick_game_that_pauses_is_slept_through(monkeypatch):

@@ -7,8 +7,10 @@ from torch.nn import functional
 
 from tests.support import tasks
 from tests.support.builders import make_spec
+from trainer.config.behavior import NetworkSettings
 from trainer.errors import TrainerError
 from trainer.networks.own_encoder import OwnEncoder
+from trainer.networks.senses import Senses
 
 MODULE = """
 from torch import nn
@@ -33,6 +35,12 @@ def encoder_of(function, *layers):
             return function(self.layers(observations[0]))
 
     return Encoder
+
+
+def test_pixels_reach_it_as_0_to_1():
+    senses = Senses(make_spec([(1, 2, 1)]), NetworkSettings(encoder=encoder_of(flat)))
+    pixels = torch.tensor([[[[51], [255]]]], dtype=torch.uint8)
+    assert senses([pixels]).features[0].tolist() == pytest.approx([0.2, 1])
 
 
 def test_a_slice_of_a_sequential_exports():

@@ -94,8 +94,9 @@ class Attempt(NamedTuple):
                 "Check 'behavior' under 'sweep:', and the game."
             )
         judged = [behavior] if behavior else names
-        charted = _charted_at_the_end(folder, judged, metric) if metric else None
-        if not _charted_at_the_end(folder, judged, metrics.UPDATES.tag):  # its score would be pure luck
+        charts = {name: read_scalars(folder.of_behavior(name)) for name in names}
+        charted = _charted_at_the_end(charts, judged, metric) if metric else None
+        if not _charted_at_the_end(charts, judged, metrics.UPDATES.tag):  # its score would be pure luck
             raise TrainerError("It ended before its first update. Raise max_steps, or lower buffer_size.")
         if charted is not None:
             return charted
@@ -104,7 +105,7 @@ class Attempt(NamedTuple):
         # In the last lessons, or a trial would gain by staying in an easy one.
         lessons = CurriculumState(dict.fromkeys(settings.environment_parameters or {}, sys.maxsize))
         evaluation = Evaluation(Lineup(models, lessons), settings, False, print_notice)
-        patience = max(_FEWEST_SECONDS_TO_SCORE, 2 * _charted_at_the_end(folder, names, metrics.SECONDS.tag))
+        patience = max(_FEWEST_SECONDS_TO_SCORE, 2 * _charted_at_the_end(charts, names, metrics.SECONDS.tag))
         deadline = time.monotonic() + patience
 
         def is_stopped() -> bool:
@@ -170,8 +171,10 @@ class _Watcher(Callback):
             self._means = {stage: total.value for stage, total in self._totals.items() if stage <= done}
 
 
-def _charted_at_the_end(folder: RunFolder, behaviors: list[str], tag: str) -> float:
-    charts = [read_scalars(folder.of_behavior(name)) for name in behaviors]
+def _charted_at_the_end(
+    by_behavior: Mapping[str, Mapping[str, Mapping[int, float]]], behaviors: list[str], tag: str
+) -> float:
+    charts = [by_behavior[name] for name in behaviors]
     means = [_mean_of_the_last_stage(points) for chart in charts if (points := chart.get(tag))]
     if not means:
         known = quoted(sorted({tag for chart in charts for tag in chart}))

@@ -1,6 +1,7 @@
 """Proximal policy optimization (Schulman et al. 2017), with the conventions of mlagents-learn."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +11,14 @@ from torch.nn import functional
 
 from communicator.game import DONE, Array
 from trainer.algorithms.advantages import estimate_advantages
+from trainer.algorithms.merging import ACTOR_MERGING, CRITIC_MERGING, NO_MERGING, Merging
 from trainer.algorithms.recall import ROWS_AT_ONCE, Recall, Recalled, perceive
 from trainer.algorithms.schedules import scheduled
 from trainer.config.behavior import BehaviorSettings, OnPolicyHyperparameters
 from trainer.experience.rollout import Trajectories
 from trainer.experience.spans import Spans
 from trainer.gradients.adam import Adam
-from trainer.gradients.feeding import Column, Feeder, chunks, shuffled, shuffled_minibatches
+from trainer.gradients.feeding import Column, Feeder, Minibatch, chunks, shuffled, shuffled_minibatches
 from trainer.networks.critics import StateCritic
 from trainer.networks.memory import Sequences
 from trainer.networks.senses import Percept
@@ -26,7 +28,6 @@ from trainer.rewards.signals import Signals, Transitions
 _VALUE_LOSS_WEIGHT = 0.5
 _MAX_LOG_RATIO = 20.0  # an infinite ratio would give NaN gradients, even where it is clipped
 _MAX_IMPORTANCE = 2.0  # so that no single stale step can dominate a minibatch
-_MAX_MERGED_FOR_ACTOR, _MAX_MERGED_FOR_CRITIC = 2, 4  # minibatches
 # The convolutions learn for both networks, and gain from a higher rate, but policies collapse above this one.
 _CONVOLUTION_PACE, _MAX_CONVOLUTION_RATE = 4.0, 1.2e-3
 
@@ -54,17 +55,6 @@ def policy_change(log_ratios: Tensor, epsilon: float) -> tuple[float, float]:
 
 def explained_variance(returns: Array, estimates: Array) -> float | None:
     return float(1 - (returns - estimates).var() / variance) if (variance := returns.var()) else None
-
-
-def merged_minibatch(lengths: Array, batch_size: int, sequence_length: int, most: int) -> tuple[int, float]:
-    """How many sequences make a minibatch, and what the learning rate is multiplied by.
-
-    Episodes shorter than a sequence leave minibatches nearly empty, yet hardly quicker. So up to `most` are
-    merged, and the rate makes up for their being fewer.
-    """
-    usual, count = batch_size // sequence_length, int(np.count_nonzero(lengths))
-    size = min(batch_size * count // int(lengths.sum()), count, most * usual)
-    return size, size / usual
 
 
 def _value_loss(estimates: Tensor, returns: Tensor) -> tuple[Tensor, Tensor]:
@@ -224,11 +214,10 @@ class PPO:
             *(material.teammates if self._shares_weights else ()),
         ]
         states = [material.actor_states, material.critic_states if self._shares_weights else None]
-        most = 1 if self._shares_weights else _MAX_MERGED_FOR_ACTOR
-        figures = [
-            self._improve_actor(minibatch, arranged, rates.learning * pace, rates.epsilon, rates.beta)
-            for minibatch, arranged, pace in self._epochs(columns, material.sequences, states, most, orders)
-        ]
+        merging = NO_MERGING if self._shares_weights else ACTOR_MERGING
+        minibatches, pace = self._epochs(columns, material.sequences, states, merging, orders)
+        rates = rates._replace(learning=rates.learning * pace)
+        figures = [self._improve_actor(minibatch, arranged, rates) for minibatch, arranged in minibatches]
         policy_losses, entropies, log_ratios, errors = zip(*figures, strict=True)
         if self._shares_weights:
             value_errors.extend(errors)
@@ -241,12 +230,7 @@ class PPO:
         }
 
     def _improve_actor(
-        self,
-        minibatch: Sequence[Tensor],
-        arranged: Sequence[Sequences | None],
-        learning_rate: float,
-        epsilon: float,
-        beta: float,
+        self, minibatch: Sequence[Tensor], arranged: Sequence[Sequences | None], rates: _Rates
     ) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
         actor, critic, sensor_count = self._actor, self._critic, len(self._actor.spec.observation_specs)
         returns, advantages, old_log_probs, allowed, continuous, discrete, *inputs = minibatch
@@ -254,24 +238,23 @@ class PPO:
         hidden = actor.encoder(percept, for_actor)
         distribution = actor.head(hidden, allowed)
         log_probs = distribution.log_probs(continuous, discrete)
-        policy_loss = clipped_policy_loss(log_probs, old_log_probs, advantages, epsilon)
+        policy_loss = clipped_policy_loss(log_probs, old_log_probs, advantages, rates.epsilon)
         entropy = distribution.entropy()
-        loss, value_errors = policy_loss.sub(entropy, alpha=beta), None
+        loss, value_errors = policy_loss.sub(entropy, alpha=rates.beta), None
         if self._shares_weights:
             mates = inputs[sensor_count:]
             estimates = critic.head(hidden) if self._shares_encoder else critic(percept, for_critic, *mates)
             value_loss, value_errors = _value_loss(estimates, returns)
             loss = loss + value_loss
-        self._optimizers["policy"].minimize(loss, learning_rate)
+        self._optimizers["policy"].minimize(loss, rates.learning)
         return policy_loss.detach(), entropy.detach(), log_probs.detach() - old_log_probs, value_errors
 
     def _train_critic(
         self, material: _Material, learning_rate: float, orders: list[Array], value_errors: list[Tensor]
     ) -> None:
-        columns = [material.returns, *material.scaled, *material.teammates]
-        for minibatch, (arranged,), pace in self._epochs(
-            columns, material.sequences, [material.critic_states], _MAX_MERGED_FOR_CRITIC, orders
-        ):
+        columns, states = [material.returns, *material.scaled, *material.teammates], [material.critic_states]
+        minibatches, pace = self._epochs(columns, material.sequences, states, CRITIC_MERGING, orders)
+        for minibatch, (arranged,) in minibatches:
             value_errors.append(self._improve_critic(minibatch, arranged, learning_rate * pace))
 
     def _improve_critic(
@@ -369,16 +352,15 @@ class PPO:
         columns: Sequence[Column],
         sequences: Spans,
         states: Sequence[Tensor | None],
-        most_merged: int,
+        merging: Merging,
         orders: list[Array],
-    ) -> Iterator[tuple[tuple[Tensor, ...], tuple[Sequences | None, ...], float]]:
-        """Each minibatch, its arrangement in time for each of `states`, and the learning rate's factor."""
-        size, pace = merged_minibatch(
-            sequences.lengths, self._hyperparameters.batch_size, self._settings.sequence_length, most_merged
+    ) -> tuple[Iterator[Minibatch], float]:
+        """The minibatches of every epoch, and what the learning rate is multiplied by."""
+        size, pace = merging.size_and_pace(
+            sequences.lengths, self._hyperparameters.batch_size, self._settings.sequence_length
         )
-        for order in orders:
-            for minibatch, arranged in shuffled_minibatches(columns, sequences, states, size, order):
-                yield minibatch, arranged, pace
+        epochs = (shuffled_minibatches(columns, sequences, states, size, order) for order in orders)
+        return chain.from_iterable(epochs), pace
 
     def _orders(self, count: int) -> list[Array]:
         return [shuffled(count, self._random) for _ in range(self._hyperparameters.num_epoch)]

@@ -17,6 +17,9 @@ from trainer.networks.actor import Actor
 from trainer.networks.memory import Sequences, arrange
 from trainer.networks.normalizer import SensorScaling
 
+# The rows of each column, and their arrangement in time for each network that has a memory.
+Minibatch = tuple[tuple[Tensor, ...], tuple[Sequences | None, ...]]
+
 
 @dataclass(frozen=True)
 class Images:
@@ -111,7 +114,7 @@ def shuffled_minibatches(
     states: Sequence[Tensor | None],
     size: int,
     order: Array | None = None,
-) -> Iterator[tuple[tuple[Tensor, ...], tuple[Sequences | None, ...]]]:
+) -> Iterator[Minibatch]:
     """One epoch, less its partial minibatch. `size` is in sequences; without memory, a step is one."""
     usable = np.flatnonzero(sequences.lengths)
     order = shuffled(len(usable)) if order is None else order

@@ -20,7 +20,6 @@ from trainer.algorithms.ppo import (
     clipped_policy_loss,
     explained_variance,
     importance,
-    merged_minibatch,
     policy_change,
 )
 
@@ -41,14 +40,6 @@ def test_the_policys_change_and_the_explained_variance_by_hand():
     assert (divergence, clipped) == (pytest.approx((1 - 0.5 + 0.1 - 1 / 11) / 4), 0.5)
     assert explained_variance(np.array([0.0, 4.0]), np.array([6.0, 8.0])) == 1 - 1 / 4
     assert explained_variance(np.ones(2), np.zeros(2)) is None
-
-
-@pytest.mark.parametrize(
-    ("lengths", "expected"),
-    [([64] * 16, (2, 1)), ([40] * 16 + [0], (3, 1.5)), ([10] * 16, (8, 4)), ([10] * 5, (5, 2.5))],
-)
-def test_short_sequences_fill_a_minibatch_and_raise_its_rate(lengths, expected):
-    assert merged_minibatch(np.array(lengths), batch_size=128, sequence_length=64, most=4) == expected
 
 
 def test_a_shared_critic_learns_with_and_without_memory():

@@ -18,6 +18,7 @@ from h2.settings import SettingCodes
 
 from communicator import limits
 from communicator.unity.arrivals import arrivals
+from communicator.unity.headers import RepeatDecoder
 
 _PREFIX = struct.Struct(">?I")  # whether the message is compressed, and its length
 _WINDOW = 2**31 - 1  # the largest there is, so that a game never waits for permission to send
@@ -48,6 +49,7 @@ class Connection:
             normalize_outbound_headers=False,
         )
         self._http = h2.connection.H2Connection(config)
+        self._http.decoder = RepeatDecoder()
 
     def serve(self) -> None:
         """Until either side hangs up. Whatever is not HTTP/2 costs this connection only."""

@@ -93,8 +93,10 @@ def _describe(problem: Any, path: tuple[str | int, ...], origin: str) -> str:
         )
     if re.fullmatch(r"-?\d[\d.e-]*([,' \xa0]\d[\d.e-]*)+", str(value)):
         return f"{message} Use a point for decimals, and nothing between thousands."
+    if re.fullmatch(r"\d[\d.]* ?[kKmM]", str(value)):
+        return f"{message} Write the number out: 500k is 500000, or 5e5."
     if re.fullmatch(r"\d[\d.e-]*[a-zA-Z]", str(value)):
-        return f"{message} Leave out the letter, as in 500000, 5e5 or 3e-4."
+        return f"{message} Leave out the letter, as in 0.99 or 3e-4."
     return message
 
 

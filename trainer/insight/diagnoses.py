@@ -19,6 +19,7 @@ from trainer.insight.trend import WINDOW, Trend
 from trainer.text import quoted
 
 _FEWEST_SAMPLES = 16
+_FEWEST_DECISIONS = 100  # by an agent, before a run that ends can tell anything of its episodes
 _HUGE = 100.0
 _STEPS_WITHOUT_REWARD = 20_000
 _PATIENCE_WITH_CURIOSITY = 5
@@ -169,7 +170,10 @@ class _Case:
         self._has_reward |= playing.has_reward
         every = self._settings.summary_freq
         # The first summary after a resume may cover only a few steps.
-        if not had_episodes and playing.agents and (steps >= every or not self._start_step):
+        is_too_soon = (steps < every and self._start_step) or (
+            event.is_last and playing.longest < _FEWEST_DECISIONS
+        )
+        if playing.agents and not (had_episodes or is_too_soon):
             agents = "1 agent is" if playing.agents == 1 else f"{playing.agents:,} agents are"
             evidence = (
                 f"{agents} mid-episode, for up to {playing.longest:,} decisions, with a "

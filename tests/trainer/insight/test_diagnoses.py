@@ -40,6 +40,11 @@ def test_long_episodes_are_told_from_endless_ones(command):
     assert "12 agents are mid-episode, for up to" in said["endless episodes"] and "long episodes" not in said
 
 
+def test_a_run_too_short_for_an_episode_is_not_called_endless(command):
+    running = command.run("--env", "sample:balance", "--max-steps", 100, "--env-args", "--fault", "endless")
+    assert "learned nothing" in running.err and "ever ended" not in running.err
+
+
 @pytest.mark.parametrize(
     ("scene", "flags", "kind"),
     [

@@ -32,6 +32,8 @@ def test_two_runs_are_compared_on_one_page_that_needs_nothing_else(command):
         editor = Client(port)
         for kind in (0, 0, 1) if run == "first" else (0, 0):
             editor.exchange([decisions(HOSTILE, kind=kind)], [Stat(HOSTILE, 5, Aggregation.SUM)])
+        for _ in range(100 * (run == "second")):
+            editor.exchange([decisions(HOSTILE)])
         editor.quit()
         trainer.finish()
     command.tool("report", "first", "second")

@@ -261,6 +261,9 @@ ROWS = {
     ),
     "rays": Row(20_000, "rays", agents=32, example="ppo_PushBlock", rewards=(5, 50), episodes_averaged=32),
     "camera-128": Row(7_000, "camera", example="ppo_GridWorld", rewards=(0.3,), learning_steps=50_000),
+    "resnet": Row(
+        2_000, "grid", example="ppo_GridWorld", changes={"network_settings": {"vis_encode_type": "resnet"}}
+    ),
     "two-behaviors": Row(
         15_000,
         "pair",

@@ -12,6 +12,7 @@ import torch
 
 # Multiplications in the actor's forward pass over one minibatch.
 _PRODUCTS_TO_SPLIT, _PRODUCTS_PER_THREAD, _PRODUCTS_THAT_FILL_THREADS = 8e6, 30_000_000, 120e6
+_PRODUCTS_THAT_OUTLAST_GAMES = 600e6  # then games wait through most of an update, however far they may play
 _MAX_THREADS = 8
 _MAX_PARTS = 3
 
@@ -25,9 +26,10 @@ class Threads:
         is_beside_games: bool = False,
         is_real_time: bool = False,
     ) -> None:
-        """`is_beside_games`: they play on through most of each update."""
+        """`is_beside_games`: they may play on through all of each update."""
         # Threads that share a core with a game wait for each other, and middling operations gain little.
-        takes_all = has_parts or (products >= _PRODUCTS_THAT_FILL_THREADS and not is_beside_games)
+        enough = _PRODUCTS_THAT_OUTLAST_GAMES if is_beside_games else _PRODUCTS_THAT_FILL_THREADS
+        takes_all = has_parts or products >= enough
         cores -= is_real_time or not takes_all
         self._whole = max(1, min(products // _PRODUCTS_PER_THREAD, cores, _MAX_THREADS))
         self._each = max(1, min(self._whole, cores // 2))

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from trainer.experience.pictures import PIXEL_SCALE
 from trainer.networks.dense import rough_product, suits_bfloat16
-from trainer.networks.vision import PLAIN_STACKS, ImageEncoder, are_bytes
+from trainer.networks.vision import PLAIN_STACKS, ImageEncoder, are_bytes, plain_stack
 
 ROUGH_KINDS = ("simple", "nature_cnn")
 # From [count, channel, row, stride, pixel in the stride] to [count, row, stride, the other two].
@@ -17,7 +17,7 @@ class RoughEncoder(ImageEncoder):
     """Convolves large minibatches of bytes in bfloat16, whose eight binary digits hold a pixel exactly."""
 
     def __init__(self, kind: str, shape: tuple[int, ...], size: int) -> None:
-        super().__init__(kind, shape, size)
+        super().__init__(plain_stack(kind, shape[0]), shape, size)
         self._layers = [layer for layer in self.convolutions if isinstance(layer, nn.Conv2d)]
         self._height, self._width = (_pixels_used(side, PLAIN_STACKS[kind]) for side in shape[1:])
 

@@ -11,8 +11,9 @@ from trainer.config.sensors import ENTITIES, IMAGE, steering_goals
 from trainer.networks import attention
 from trainer.networks.dense import joined
 from trainer.networks.own_encoder import OwnEncoder
+from trainer.networks.resnet import ResnetEncoder
 from trainer.networks.rough_vision import ROUGH_KINDS, RoughEncoder
-from trainer.networks.vision import ImageEncoder, StandardizedEncoder, as_floats
+from trainer.networks.vision import ImageEncoder, StandardizedEncoder, as_floats, plain_stack
 
 
 class Percept(NamedTuple):
@@ -73,4 +74,8 @@ class Senses(nn.Module):
 def _image_encoder(kind: str, shape: tuple[int, ...], size: int, is_rough: bool) -> ImageEncoder:
     if kind == "standardized":
         return StandardizedEncoder(shape, size)
-    return (RoughEncoder if is_rough and kind in ROUGH_KINDS else ImageEncoder)(kind, shape, size)
+    if kind == "resnet":
+        return ResnetEncoder(shape, size, is_rough)
+    if is_rough and kind in ROUGH_KINDS:
+        return RoughEncoder(kind, shape, size)
+    return ImageEncoder(plain_stack(kind, shape[0]), shape, size)

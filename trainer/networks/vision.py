@@ -1,4 +1,4 @@
-"""The image encoders, with the shapes and activations of mlagents-learn's, and one of our own."""
+"""The shallow image encoders, with the shapes and activations of mlagents-learn's, and one of our own."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,6 @@ PLAIN_STACKS = {
     "match3": [(35, 3, 1), (144, 3, 1)],
     "fully_connected": [],
 }
-_RESNET_CHANNELS = (16, 32, 32)
 _LEAST_VARIANCE = 1e-3  # so that the noise in a nearly flat picture is not blown up
 
 
@@ -31,14 +30,15 @@ def as_floats(values: Tensor) -> Tensor:
 
 
 class ImageEncoder(nn.Module):
-    def __init__(self, kind: str, shape: tuple[int, ...], size: int) -> None:
+    is_shallow = True
+
+    def __init__(self, convolutions: nn.Sequential, shape: tuple[int, ...], size: int) -> None:
         super().__init__()
-        self.is_resnet = is_resnet = kind == "resnet"
-        self.convolutions = _resnet(shape[0]) if is_resnet else _plain(shape[0], PLAIN_STACKS[kind])
+        self.convolutions = convolutions
         with torch.no_grad():
             flat_size = self.convolutions(torch.zeros(1, *shape, device="cpu")).numel()
         self.dense = Dense(flat_size, size, gain=1.41)
-        self.activation = nn.ReLU() if is_resnet else nn.LeakyReLU()
+        self.activation: nn.Module = nn.LeakyReLU()
 
     def forward(self, images: Tensor) -> Tensor:
         found = self.convolutions(as_floats(images))
@@ -49,7 +49,7 @@ class StandardizedEncoder(ImageEncoder):
     """Real games are often dark and dull, which leaves the plain encoders next to no gradient at first."""
 
     def __init__(self, shape: tuple[int, ...], size: int) -> None:
-        super().__init__("standardized", shape, size)
+        super().__init__(plain_stack("standardized", shape[0]), shape, size)
         self._plane_shape = shape[1:]
 
     def forward(self, images: Tensor) -> Tensor:
@@ -63,33 +63,13 @@ class StandardizedEncoder(ImageEncoder):
 
 def shallow_convolutions(network: nn.Module) -> Iterator[nn.Parameter]:
     for encoder in network.modules():
-        if isinstance(encoder, ImageEncoder) and not encoder.is_resnet:
+        if isinstance(encoder, ImageEncoder) and encoder.is_shallow:
             yield from encoder.convolutions.parameters()
 
 
-class _ResidualBlock(nn.Module):
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.first = nn.Conv2d(channels, channels, 3, padding=1)
-        self.second = nn.Conv2d(channels, channels, 3, padding=1)
-
-    def forward(self, images: Tensor) -> Tensor:
-        return images + self.second(functional.silu(self.first(functional.silu(images))))
-
-
-def _plain(channels: int, stack: list[tuple[int, int, int]]) -> nn.Sequential:
+def plain_stack(kind: str, channels: int) -> nn.Sequential:
     layers = nn.Sequential()
-    for outputs, kernel, stride in stack:
+    for outputs, kernel, stride in PLAIN_STACKS[kind]:
         layers.extend([nn.Conv2d(channels, outputs, kernel, stride), nn.LeakyReLU(inplace=True)])
         channels = outputs
     return layers
-
-
-def _resnet(channels: int) -> nn.Sequential:
-    """The network of IMPALA (Espeholt et al. 2018)."""
-    layers = nn.Sequential()
-    for outputs in _RESNET_CHANNELS:
-        layers.extend([nn.Conv2d(channels, outputs, 3, padding=1), nn.MaxPool2d(3, 2)])
-        layers.extend([_ResidualBlock(outputs), _ResidualBlock(outputs)])
-        channels = outputs
-    return layers.append(nn.SiLU())

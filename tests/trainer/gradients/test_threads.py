@@ -19,6 +19,7 @@ def test_middling_operations_leave_a_core_to_the_games():
     cases = [(7e7, 2), (7e7, 3), (2e8, 2), (1e9, 16)]
     assert [Threads(int(products), cores)._whole for products, cores in cases] == [1, 2, 2, 8]
     assert [Threads(2 * 10**8, cores, is_beside_games=True)._whole for cores in (2, 4)] == [1, 3]
+    assert Threads(10**9, 2, is_beside_games=True)._whole == 2
     assert Threads(7 * 10**7, 3, is_real_time=True)._whole == 2
 
 

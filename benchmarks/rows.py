@@ -83,6 +83,31 @@ EXAMPLES: dict[str, dict[str, Any]] = {
         "max_steps": 2_000_000,
         "summary_freq": 60000,
     },
+    "sac_PushBlock": {
+        "trainer_type": "sac",
+        "hyperparameters": {"steps_per_update": 10, "save_replay_buffer": False, "init_entcoef": 0.05},
+        "network_settings": {"hidden_units": 256},
+        "max_steps": 2_000_000,
+        "summary_freq": 100_000,
+    },
+    "ppo_Match3": {
+        "trainer_type": "ppo",
+        "hyperparameters": {
+            "batch_size": 16,
+            "buffer_size": 120,
+            "lambd": 0.99,
+            "learning_rate_schedule": "constant",
+        },
+        "network_settings": {
+            "normalize": True,
+            "hidden_units": 256,
+            "num_layers": 4,
+            "vis_encode_type": "match3",
+        },
+        "max_steps": 5_000_000,
+        "time_horizon": 128,
+        "summary_freq": 10000,
+    },
     "ppo_Pyramids": {
         "trainer_type": "ppo",
         "hyperparameters": {"batch_size": 128, "buffer_size": 2048, "beta": 0.01},
@@ -264,6 +289,8 @@ ROWS = {
     "resnet": Row(
         2_000, "grid", example="ppo_GridWorld", changes={"network_settings": {"vis_encode_type": "resnet"}}
     ),
+    "match3": Row(3_000, "board", example="ppo_Match3"),
+    "sac-discrete": Row(8_000, "maze", example="sac_PushBlock"),
     "two-behaviors": Row(
         15_000,
         "pair",

@@ -9,6 +9,7 @@ from unity_sample.twins.balance import Balance
 from unity_sample.twins.grid import Grid
 
 _RAY_SENSORS, _RAY_VALUES = 3, 105  # seven rays, three tags and three stacked frames, as in Unity's PushBlock
+_BOARD = 8, 9, 8  # kinds of piece, rows and columns
 
 
 class Rays(Balance):
@@ -30,6 +31,18 @@ class Camera(Grid):
         super().__init__(agent_count, seed, "Camera")
 
 
+class Board(Grid):
+    def __init__(self, agent_count: int, seed: int, behavior_name: str | None = None) -> None:
+        super().__init__(agent_count, seed)
+        self.behavior = Behavior("Board", [Sensor("Match3Sensor", _BOARD)], branch_sizes=[5])
+
+    def observe(self) -> list[Array]:
+        boards = np.zeros((len(self._cells), *_BOARD), np.float32)
+        agents, pieces = np.indices(self._cells.shape[:2])
+        boards[agents, pieces, self._cells[..., 0], self._cells[..., 1]] = 1
+        return [boards]
+
+
 class Pair(Balance):
     def __init__(self, agent_count: int, seed: int, behavior_name: str | None = None) -> None:
         super().__init__(agent_count, seed, "Pair")
@@ -37,5 +50,5 @@ class Pair(Balance):
 
 
 if __name__ == "__main__":
-    TWINS.update(rays=Rays, camera=Camera, pair=Pair)
+    TWINS.update(rays=Rays, camera=Camera, board=Board, pair=Pair)
     main()

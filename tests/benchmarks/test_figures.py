@@ -32,7 +32,10 @@ def test_speed_adds_up_games_from_their_first_episode_to_their_last():
 @needs_corpus
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_the_rows_have_the_settings_of_unitys_examples(example):
-    (official,) = yaml.safe_load((CORPUS / "official" / f"{example}.yaml").read_text())["behaviors"].values()
+    config = yaml.safe_load((CORPUS / "official" / f"{example}.yaml").read_text())
+    (official,) = (
+        [config["default_settings"]] if "default_settings" in config else config["behaviors"].values()
+    )
     assert BehaviorSettings(**EXAMPLES[example]).model_dump() == BehaviorSettings(**official).model_dump()
 
 

@@ -133,9 +133,10 @@ class Tally:
     def update(self, behavior: str, trajectories: Trajectories, step: int) -> Future[bytes]:
         graph, counter = Future[bytes](), FlopCounterMode(display=False)
         counter.mod_tracker = mock.MagicMock(parents={"Global"})  # its hooks fail on GAIL's second derivative
+        settings = self._settings.of_behavior(behavior)
         # oneDNN's LSTM is one call, which the counter does not know.
         with (
-            torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
+            torch.backends.mkldnn.flags(enabled=not settings.network_settings.memory, allow_tf32=None),
             counter,
         ):
             has_learned = "Policy/Entropy" in self._learners[behavior].update(
@@ -143,7 +144,7 @@ class Tally:
             )
         if has_learned:
             self.operations += counter.get_total_flops()
-            teams = 2 if self._settings.of_behavior(behavior).self_play else 1
+            teams = 2 if settings.self_play else 1
             self.steps += teams * len(trajectories.rows_with_outcome())
         return graph
 

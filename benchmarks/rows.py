@@ -182,14 +182,16 @@ class Row:
 
     @property
     def suits_sb3(self) -> bool:
-        """It has no memory, attention, teams or reward signals, and its SAC has no discrete actions."""
-        scenes = (
-            ("balance", "body")
-            if "sac" in str(self.example)
-            else ("balance", "body", "grid", "camera", "rays")
-        )
+        """It has no memory, attention, teams, reward signals or resnet, and its SAC no discrete actions."""
+        settings, scenes = self.settings(), ["balance", "body"]
+        if "sac" not in str(self.example):
+            scenes += ["grid", "camera", "rays"]
+        is_plain = "vis_encode_type" not in settings.get("network_settings", ())
         return (
-            self.scene in scenes and self.games == 1 and len(self.settings().get("reward_signals", ())) <= 1
+            self.scene in scenes
+            and self.games == 1
+            and is_plain
+            and len(settings.get("reward_signals", ())) <= 1
         )
 
 

@@ -288,11 +288,6 @@ ROWS = {
     ),
     "rays": Row(20_000, "rays", agents=32, example="ppo_PushBlock", rewards=(5, 50), episodes_averaged=32),
     "camera-128": Row(7_000, "camera", example="ppo_GridWorld", rewards=(0.3,), learning_steps=50_000),
-    "resnet": Row(
-        2_000, "grid", example="ppo_GridWorld", changes={"network_settings": {"vis_encode_type": "resnet"}}
-    ),
-    "match3": Row(3_000, "board", example="ppo_Match3"),
-    "sac-discrete": Row(8_000, "maze", example="sac_PushBlock"),
     "two-behaviors": Row(
         15_000,
         "pair",
@@ -301,6 +296,11 @@ ROWS = {
         rewards=(5, 50),
         episodes_averaged=24,
     ),
+    "resnet": Row(
+        2_000, "grid", example="ppo_GridWorld", changes={"network_settings": {"vis_encode_type": "resnet"}}
+    ),
+    "match3": Row(3_000, "board", example="ppo_Match3"),
+    "sac-discrete": Row(8_000, "maze", example="sac_PushBlock"),
 }
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import hpack
 
-_REFERS_TO_TABLE = 0x80  # the least first byte of a field that changes nothing in it (RFC 7541, section 6.1)
+# A block of bytes from this one up only refers to the table of known headers, and leaves it as it is.
+_REFERS_TO_TABLE = 0x80
 
 
 class RepeatDecoder(hpack.Decoder):

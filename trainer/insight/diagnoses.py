@@ -170,10 +170,9 @@ class _Case:
         self._has_reward |= playing.has_reward
         every = self._settings.summary_freq
         # The first summary after a resume may cover only a few steps.
-        is_too_soon = (steps < every and self._start_step) or (
-            event.is_last and playing.longest < _FEWEST_DECISIONS
-        )
-        if playing.agents and not (had_episodes or is_too_soon):
+        has_just_resumed = self._start_step > 0 and steps < every
+        ends_too_soon = event.is_last and playing.longest < _FEWEST_DECISIONS
+        if playing.agents and not (had_episodes or has_just_resumed or ends_too_soon):
             agents = "1 agent is" if playing.agents == 1 else f"{playing.agents:,} agents are"
             evidence = (
                 f"{agents} mid-episode, for up to {playing.longest:,} decisions, with a "

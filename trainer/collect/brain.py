@@ -79,6 +79,7 @@ class Brain:
         self._emit = emit
         self._clock_origin = time.monotonic() - self.start.seconds
         self._censuses: dict[int, Census] = {}  # by outpost
+        self._open_at_last_step = OpenEpisodes()  # games play on for a while, which counts for nothing
         self._recent_rewards = deque(start.recent_rewards, _RECENT_EPISODES)
         self._random = random
         if start.random and courier:
@@ -126,7 +127,8 @@ class Brain:
         scalars = self._curriculum.scalars() | (self._roster.take_scalars() if self._roster else {})
         scalars |= self._courier.take_scalars() if self._courier else {}
         remarks = self._curriculum.outlook(self.name) if self._courier else []
-        return SummaryDue(self.name, progress, is_last, scalars, remarks, self.counts, self._open_episodes())
+        playing = self._open_at_last_step if self.is_finished else self._open_episodes()
+        return SummaryDue(self.name, progress, is_last, scalars, remarks, self.counts, playing)
 
     def take_score(self, is_last: bool = False) -> Score | None:
         """If one is due. At a new high the model is kept."""
@@ -209,6 +211,8 @@ class Brain:
             if judged:
                 self._judge(judged)
             self._courier.carry(self._counted_trackers, self.step)
+        if self.is_finished:
+            self._open_at_last_step = self._open_episodes()
         self._mark_milestones(previous_step)
 
     def _judge(self, episodes: Sequence[Episode]) -> None:

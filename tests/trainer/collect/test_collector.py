@@ -55,6 +55,14 @@ def test_summaries_checkpoints_and_the_end_fall_at_their_steps():
     assert saves == [(3, []), (21, ["Test"]), (33, ["Test"])]
 
 
+def test_play_after_the_last_step_does_not_lengthen_the_open_episodes():
+    training = Training(make_settings(max_steps=12))
+    for _ in range(20):
+        training.respond(make_steps(SPEC, [0, 1, 2], rewards=0.5))
+    brain = training.director.brains["Test"]
+    assert brain.summary_due(brain.progress, is_last=True).open_episodes == (3, 4, 4 * 0.5, True)
+
+
 def test_one_name_with_two_shapes_is_refused():
     responder = Training(make_settings()).collector.responder_for(0)
     responder.check(make_steps(SPEC, [0]))

@@ -11,6 +11,7 @@ settings.load_profile("seeded")
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 # Idle threads of torch and numpy would spin on the core of the other process of tests.
 os.environ |= {"OMP_NUM_THREADS": "1", "OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_NUM_THREADS": "1"}
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of several hundred processes compiles the source
 
 
 @pytest.fixture(scope="session", autouse=True)

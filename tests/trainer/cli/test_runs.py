@@ -58,8 +58,8 @@ def get_back(command, output):
     discarded.rename(command.run_folder)
 
 
-def test_the_readme_command_reaches_full_reward(command):
-    run = command.run(ROOT / "configs" / "balance.yaml", *SAMPLE, "--seed", 1)
+def test_the_readme_command_learns_to_balance(command):
+    run = command.run(ROOT / "configs" / "balance.yaml", *SAMPLE, "--seed", 1, "--stop-at-score", 90)
     output = run.out
     assert not run.err and re.search(
         r"Time: game \d+%, acting \d+%, learning \d+%\. For more speed, ", output

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from trainer.config.behavior import NetworkSettings
 from trainer.config.sensors import ENTITIES, IMAGE, steering_goals
 from trainer.networks import attention
+from trainer.networks.channels_last import ChannelsLastEncoder
 from trainer.networks.dense import joined
 from trainer.networks.own_encoder import OwnEncoder
 from trainer.networks.resnet import ResnetEncoder
@@ -76,6 +77,8 @@ def _image_encoder(kind: str, shape: tuple[int, ...], size: int, is_rough: bool)
         return StandardizedEncoder(shape, size)
     if kind == "resnet":
         return ResnetEncoder(shape, size, is_rough)
+    if kind == "match3":
+        return ChannelsLastEncoder(plain_stack(kind, shape[0]), shape, size, is_rough)
     if is_rough and kind in ROUGH_KINDS:
         return RoughEncoder(kind, shape, size)
     return ImageEncoder(plain_stack(kind, shape[0]), shape, size)

@@ -297,10 +297,15 @@ ROWS = {
         episodes_averaged=24,
     ),
     "resnet": Row(
-        2_000, "grid", example="ppo_GridWorld", changes={"network_settings": {"vis_encode_type": "resnet"}}
+        2_000,
+        "grid",
+        example="ppo_GridWorld",
+        changes={"network_settings": {"vis_encode_type": "resnet"}},
+        rewards=(0.3,),
+        learning_steps=20_000,
     ),
-    "match3": Row(3_000, "board", example="ppo_Match3"),
-    "sac-discrete": Row(8_000, "maze", example="sac_PushBlock"),
+    "match3": Row(3_000, "board", example="ppo_Match3", rewards=(0.3, 0.8), learning_steps=60_000),
+    "sac-discrete": Row(8_000, "flat", example="sac_PushBlock", rewards=(0.3,), learning_steps=60_000),
 }
 
 

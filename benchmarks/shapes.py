@@ -43,6 +43,16 @@ class Board(Grid):
         return [boards]
 
 
+class FlatBoard(Board):
+    def __init__(self, agent_count: int, seed: int, behavior_name: str | None = None) -> None:
+        super().__init__(agent_count, seed)
+        self.behavior = Behavior("Flat", [vector_sensor(self.observe()[0].shape[1])], branch_sizes=[5])
+
+    def observe(self) -> list[Array]:
+        (boards,) = super().observe()
+        return [boards[:, : self._cells.shape[1]].reshape(len(boards), -1)]
+
+
 class Pair(Balance):
     def __init__(self, agent_count: int, seed: int, behavior_name: str | None = None) -> None:
         super().__init__(agent_count, seed, "Pair")
@@ -50,5 +60,5 @@ class Pair(Balance):
 
 
 if __name__ == "__main__":
-    TWINS.update(rays=Rays, camera=Camera, board=Board, pair=Pair)
+    TWINS.update(rays=Rays, camera=Camera, board=Board, flat=FlatBoard, pair=Pair)
     main()

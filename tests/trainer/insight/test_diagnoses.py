@@ -23,7 +23,8 @@ from trainer.insight.diagnoses import Doctor
 from trainer.insight.trend import direction
 
 FAST = ("--set", "batch_size=64", "--set", "buffer_size=256", "--set", "hidden_units=16", "--seed", 1)
-RECKLESS = ("--set", "beta=0", "--set", "learning_rate_schedule=constant")
+# At a lower rate, whether a policy settles depends on the seed and on the processor's rounding.
+RECKLESS = ("--set", "beta=0", "--set", "learning_rate_schedule=constant", "--set", "learning_rate=1")
 
 
 def diagnoses(command, scene, *flags):
@@ -46,23 +47,12 @@ def test_a_run_too_short_for_an_episode_is_not_called_endless(command):
 
 
 @pytest.mark.parametrize(
-    ("scene", "flags", "kind"),
-    [
-        ("balance", (*RECKLESS, "--set", "learning_rate=0.3"), "saturated actions"),
-        ("soccer", (*RECKLESS, "--set", "learning_rate=1"), "collapsed entropy"),
-    ],
+    ("scene", "agents", "steps", "kind"),
+    [("balance", 4, 13000, "saturated actions"), ("soccer", 12, 20000, "collapsed entropy")],
 )
-def test_a_policy_that_settles_on_nothing_is_noticed(command, scene, flags, kind):
-    said = diagnoses(
-        command,
-        scene,
-        *flags,
-        "--max-steps",
-        40000 if scene == "balance" else 20000,
-        "--env-args",
-        "--fault",
-        "random-reward",
-    )
+def test_a_policy_that_settles_on_nothing_is_noticed(command, scene, agents, steps, kind):
+    game = "--env-args", "--fault", "random-reward", "--agents", agents
+    said = diagnoses(command, scene, *RECKLESS, "--max-steps", steps, *game)
     assert "has not clearly risen" in said[kind]
 
 

@@ -24,23 +24,9 @@ def value_estimates(algorithm, memory, device, folder):
     return training.metric("Policy/Extrinsic Value Estimate")
 
 
-@for_every_algorithm
-@with_and_without_memory
-def test_every_tensor_is_placed_on_the_chosen_device(algorithm, memory, tmp_path):
-    expected = value_estimates(algorithm, memory, "cpu", tmp_path)
-    with accelerator.Accelerator():
-        assert value_estimates(algorithm, memory, accelerator.DEVICE, tmp_path) == pytest.approx(
-            expected, abs=1e-3
-        )
-    assert len(expected) >= 2
-    if torch.cuda.is_available():
-        assert value_estimates(algorithm, memory, "cuda", tmp_path) == pytest.approx(expected, abs=0.02)
-
-
-@for_every_algorithm
-@with_and_without_memory
-def test_no_gradient_step_waits_for_the_device(algorithm, memory, tmp_path, monkeypatch):
-    stand_in, crossings = accelerator.Accelerator(), []
+def count_crossings(stand_in, monkeypatch):
+    """For each gradient step to come."""
+    crossings = []
 
     def watched(step):
         def run(*arguments):
@@ -54,8 +40,22 @@ def test_no_gradient_step_waits_for_the_device(algorithm, memory, tmp_path, monk
     steps = {"_improve_actor": PPO, "_improve_critic": PPO, "_learn_from": SAC, "_imitate": Cloning}
     for name, owner in (steps | {"_step": Signals}).items():
         monkeypatch.setattr(owner, name, watched(getattr(owner, name)))
+    return crossings
+
+
+@for_every_algorithm
+@with_and_without_memory
+def test_a_device_learns_the_same_and_no_gradient_step_waits_for_it(algorithm, memory, tmp_path, monkeypatch):
+    expected = value_estimates(algorithm, memory, "cpu", tmp_path)
+    assert len(expected) >= 2
+    if torch.cuda.is_available():
+        assert value_estimates(algorithm, memory, "cuda", tmp_path) == pytest.approx(expected, abs=0.02)
+
+    stand_in = accelerator.Accelerator()
+    crossings = count_crossings(stand_in, monkeypatch)
     with stand_in:
-        trained(algorithm, memory, accelerator.DEVICE, tmp_path)
+        found = value_estimates(algorithm, memory, accelerator.DEVICE, tmp_path)
+    assert found == pytest.approx(expected, abs=1e-3)
     assert len(crossings) > 20 and not any(crossings) and stand_in.crossings
 
 
